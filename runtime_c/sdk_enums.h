@@ -200,6 +200,12 @@ typedef enum sdk_instruction_set {
     SDK_INSTRUCTION_SET_AVX2 = 3,
     /** x86 AVX-512. */
     SDK_INSTRUCTION_SET_AVX512 = 4,
+    /** x86 AVX-512 with 8-bit dot products. Only a library with int8 layers has it. */
+    SDK_INSTRUCTION_SET_AVX512_VNNI = 5,
+    /** NEON with 8-bit dot products. Only a library with int8 layers has it. */
+    SDK_INSTRUCTION_SET_NEON_DOT = 6,
+    /** NEON with 8-bit matrix products. Only a library with int8 layers has it. */
+    SDK_INSTRUCTION_SET_NEON_I8MM = 7,
 } sdk_instruction_set;
 
 static inline const char *sdk_instruction_set_name(sdk_instruction_set value) {
@@ -209,6 +215,9 @@ static inline const char *sdk_instruction_set_name(sdk_instruction_set value) {
     case SDK_INSTRUCTION_SET_NEON: return "neon";
     case SDK_INSTRUCTION_SET_AVX2: return "avx2";
     case SDK_INSTRUCTION_SET_AVX512: return "avx512";
+    case SDK_INSTRUCTION_SET_AVX512_VNNI: return "avx512_vnni";
+    case SDK_INSTRUCTION_SET_NEON_DOT: return "neon_dot";
+    case SDK_INSTRUCTION_SET_NEON_I8MM: return "neon_i8mm";
     }
     return "invalid";
 }

@@ -13,12 +13,16 @@ from .enums import ElementType
 from .program import MAX_ELEMENTS, MAX_RANK, Layout, Need
 
 PANEL_WIDTH = 16
+# One instruction sums the products of a quad of int8 values, and a depth is padded to a pair of quads.
+QUAD, DEPTH_MULTIPLE = 4, 8
 # Bounds the positions that a window can name, so that they are safe to compute in 32 bits.
 MAX_WINDOW_REACH = 2**30
 CHANGING_SIZES = Need("changing_sizes", 1)
 STEPWISE = Need("stepwise", 1)
 STATE = Need("state", 1)
 STRINGS = Need("strings", 1)
+WEIGHT_ZERO_POINTS = Need("weight_zero_points", 1)
+FEATURES = (CHANGING_SIZES, STEPWISE, STATE, STRINGS, WEIGHT_ZERO_POINTS)
 
 _FLOAT = (ElementType.FLOAT32,)
 _FLOATS = (ElementType.FLOAT32, ElementType.FLOAT64)
@@ -157,6 +161,7 @@ class Kernel:
     # In C, these types share kernels/NAME.c, compiled for each instruction set. Others have kernels/typed/NAME.c,
     # compiled for each type. If this is None, kernels/NAME.c is plain C for all types.
     vector_types: tuple[ElementType, ...] | None = _FLOAT
+    uses_dot_products: bool = False  # Then it is compiled for each set in simd/dot/ instead.
     shared_sources: tuple[str, ...] = ()
     can_fail: bool = False  # On what its operands hold.
     version: int = 1
@@ -186,14 +191,30 @@ def _panels_cover_channels(axes: Mapping[str, int]) -> bool:
     return (
         _window_is_in_range(axes)
         and groups > 0
-        and axes["c"] == groups * axes["k"]
         and axes["m"] % groups == 0
         and axes["l"] == PANEL_WIDTH
         and axes["p"] == -(-axes["m"] // groups // PANEL_WIDTH)
     )
 
 
-_INDEX = ElementType.INT64
+def _conv_fits(axes: Mapping[str, int]) -> bool:
+    return (
+        _panels_cover_channels(axes)
+        and axes["c"] == axes["g"] * axes["k"]
+        and axes["s"] in (0, axes["g"] * axes["p"] * PANEL_WIDTH)
+    )
+
+
+def _conv_int8_fits(axes: Mapping[str, int]) -> bool:
+    if any(axes[axis] == 0 for axis in "nyxm"):
+        return True
+    if not _panels_cover_channels(axes) or axes["c"] % axes["g"] or (axes["f"], axes["u"]) != (QUAD, 1):
+        return False
+    depth = axes["taps_y"] * axes["taps_x"] * axes["c"] // axes["g"]
+    return axes["q"] * QUAD == depth + -depth % DEPTH_MULTIPLE
+
+
+_INDEX, _REAL, _BYTE, _SUM = ElementType.INT64, ElementType.FLOAT32, ElementType.INT8, ElementType.INT32
 _CLAMP = ("low", "high")
 # Output (y, x) with tap (i, j) reads input (y * stride_y + i * dilation_y - pad_top, likewise for x).
 # Whatever lies outside the input is padding, so the output's size is free.
@@ -205,6 +226,18 @@ WINDOW = (
     Attribute("pad_top"),
     Attribute("pad_left"),
 )
+_TAPS = (Attribute("taps_y", 1), Attribute("taps_x", 1))
+_POOLING = (
+    *WINDOW,
+    *_TAPS,
+    Attribute("pad_bottom", 0, MAX_WINDOW_REACH - 1),
+    Attribute("pad_right", 0, MAX_WINDOW_REACH - 1),
+    Attribute("mode", 0, max(PoolMode)),
+)
+_INPUT_ZERO_POINT = Attribute("input_zero_point", -128, 127)
+# A kernel with an int8 result lists these last. kernels/integers.py gives the arithmetic.
+_STORING = tuple(Attribute(name, -128, 127) for name in ("zero_point", "low", "high"))
+_WEIGHT_TYPES = (_REAL, ElementType.FLOAT16, _BYTE)
 
 COPY = Kernel(1, "copy", _FIXED_WIDTH, (Operand("output", "="), Operand("input", "=")), vector_types=None)
 ELEMENTWISE = Kernel(
@@ -218,19 +251,21 @@ ELEMENTWISE = Kernel(
 CONV = Kernel(
     3,
     "conv",
-    _FLOAT,
+    _WEIGHT_TYPES,
     (
-        Operand("output", "nyxm", dense_axes=1),
-        Operand("input", "nhwc", dense_axes=1),
+        Operand("output", "nyxm", dense_axes=1, type=_REAL),
+        Operand("input", "nhwc", dense_axes=1, type=_REAL),
         Operand("weights", "gpijkl", dense_axes=6, layout=Layout.PANELS),
-        Operand("bias", "gpl", dense_axes=3),
-        Operand("residual", "nyxm", dense_axes=1, optional=True),
+        Operand("bias", "gpl", dense_axes=3, type=_REAL),
+        Operand("scales", "s", dense_axes=1, type=_REAL),  # Of int8 weights, laid out as the bias. Or empty.
+        Operand("residual", "nyxm", dense_axes=1, optional=True, type=_REAL),
     ),
     WINDOW,
     _CLAMP,
     takes_expression=True,
-    relation=_panels_cover_channels,
-    shared_sources=("window", "cursor", "expression"),
+    relation=_conv_fits,
+    vector_types=_WEIGHT_TYPES,
+    shared_sources=("window", "cursor", "expression", "panels", "widening"),
 )
 DEPTHWISE = Kernel(
     4,
@@ -253,16 +288,9 @@ POOL = Kernel(
     "pool",
     _FLOAT,
     (Operand("output", "nyxc", dense_axes=1), Operand("input", "nhwc", dense_axes=1)),
-    (
-        *WINDOW,
-        Attribute("taps_y", 1),
-        Attribute("taps_x", 1),
-        Attribute("pad_bottom", 0, MAX_WINDOW_REACH - 1),
-        Attribute("pad_right", 0, MAX_WINDOW_REACH - 1),
-        Attribute("mode", 0, max(PoolMode)),
-    ),
+    _POOLING,
     relation=_window_is_in_range,
-    shared_sources=("window",),
+    shared_sources=("window", "pooling"),
 )
 REDUCE = Kernel(
     6,
@@ -398,16 +426,125 @@ CUSTOM = Kernel(
     vector_types=None,
     can_fail=True,
 )
+CONV_INT8 = Kernel(
+    20,
+    "conv_int8",
+    (_REAL, _BYTE, _SUM),
+    (
+        Operand("output", "nyxm", dense_axes=1),
+        Operand("input", "nhwc", dense_axes=1, type=_BYTE),
+        Operand("weights", "gpqlf", dense_axes=5, layout=Layout.QUADS, type=_BYTE),
+        Operand("weight_sums", "gpl", dense_axes=3, type=_SUM),
+        Operand("bias", "gpl", dense_axes=3, type=_SUM),
+        Operand("scales", "gpl", dense_axes=3, type=_REAL),
+        Operand("input_zero_point", "u", type=_BYTE),
+        Operand("weight_zero_points", "gpl", dense_axes=3, optional=True, type=_SUM),
+    ),
+    # If no two weights a quad apart are both -128, then any two such products fit in 16 bits together.
+    (*WINDOW, *_TAPS, Attribute("pairs_fit", 0, 1), *_STORING),
+    takes_expression=True,
+    relation=_conv_int8_fits,
+    vector_types=(_REAL, _BYTE, _SUM),
+    uses_dot_products=True,
+    shared_sources=("window", "cursor", "expression", "panels", "integers"),
+)
+DEPTHWISE_INT8 = Kernel(
+    21,
+    "depthwise_int8",
+    (_BYTE,),
+    (
+        Operand("output", "nyxc", dense_axes=1),
+        Operand("input", "nhwc", dense_axes=1),
+        Operand(
+            "weights", "sijc", dense_axes=4
+        ),  # A weight with a zero point is the sum of up to three parts.
+        Operand("bias", "c", dense_axes=1, type=_SUM),
+        Operand("scales", "c", dense_axes=1, type=_REAL),
+    ),
+    (*WINDOW, _INPUT_ZERO_POINT, *_STORING),
+    relation=lambda axes: _window_is_in_range(axes) and min(axes["s"], axes["i"], axes["j"]) > 0,
+    vector_types=(_BYTE,),
+    uses_dot_products=True,
+    shared_sources=("window", "integers"),
+)
+# Adds, subtracts or multiplies.
+PAIRWISE_INT8 = Kernel(
+    22,
+    "pairwise_int8",
+    (_BYTE,),
+    (Operand("output", "*"), Operand("left", "*"), Operand("right", "*")),
+    (*map(Attribute, ("left_factor", "right_factor", "product_factor", "bias")), *_STORING),
+    ("scale",),
+    vector_types=(_BYTE,),
+    shared_sources=("cursor", "integers"),
+)
+POOL_INT8 = Kernel(
+    23,
+    "pool_int8",
+    (_BYTE,),
+    POOL.operands,
+    (*_POOLING, _INPUT_ZERO_POINT, *_STORING),
+    ("scale",),
+    relation=_window_is_in_range,
+    vector_types=(_BYTE,),
+    shared_sources=("window", "pooling", "integers"),
+)
+SOFTMAX_INT8 = Kernel(
+    24,
+    "softmax_int8",
+    (_BYTE,),
+    (*SOFTMAX.operands, Operand("powers", "t", dense_axes=1, type=_SUM)),
+    _STORING,
+    ("scale",),
+    relation=lambda axes: axes["t"] == 256,
+    vector_types=(_BYTE,),
+    shared_sources=("integers",),
+)
+LOOKUP = Kernel(
+    25,
+    "lookup",
+    (_BYTE,),
+    tuple(
+        Operand(name, axes, dense_axes=1) for name, axes in (("output", "n"), ("input", "n"), ("table", "t"))
+    ),
+    relation=lambda axes: axes["t"] == 256,
+    vector_types=None,
+)
+QUANTISE = Kernel(
+    26,
+    "quantise",
+    (_BYTE,),
+    (
+        Operand("output", "n", dense_axes=1),
+        Operand("input", "n", dense_axes=1, type=_REAL),
+        Operand("scale", "u", type=_REAL),
+        Operand("zero_point", "u"),
+    ),
+    relation=lambda axes: axes["u"] == 1,
+    vector_types=(_BYTE,),
+    shared_sources=("integers",),
+)
+DEQUANTISE = Kernel(
+    27,
+    "dequantise",
+    _WEIGHT_TYPES[1:],
+    (
+        Operand("output", "ab", dense_axes=1, type=_REAL),
+        Operand("input", "ab", dense_axes=1),
+        Operand("scales", "ab", type=_REAL),
+        Operand("zero_point", "u", type=_BYTE),
+    ),
+    relation=lambda axes: axes["u"] == 1,
+    vector_types=_WEIGHT_TYPES[1:],
+    shared_sources=("widening",),
+)
 
 KERNELS = {kernel.number: kernel for kernel in list(globals().values()) if isinstance(kernel, Kernel)}
 
 ALL_NEEDS = (
     *(kernel.need(element) for kernel in KERNELS.values() if kernel != CUSTOM for element in kernel.types),
     *(function.need(element) for function in Function for element in function.types),
-    CHANGING_SIZES,
-    STEPWISE,
-    STATE,
-    STRINGS,
+    *FEATURES,
 )
 
 

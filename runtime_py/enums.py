@@ -123,6 +123,9 @@ class InstructionSet(DescribedEnum):
     NEON = 2, "ARM Advanced SIMD."
     AVX2 = 3, "x86 AVX2 with FMA."
     AVX512 = 4, "x86 AVX-512."
+    AVX512_VNNI = 5, "x86 AVX-512 with 8-bit dot products. Only a library with int8 layers has it."
+    NEON_DOT = 6, "NEON with 8-bit dot products. Only a library with int8 layers has it."
+    NEON_I8MM = 7, "NEON with 8-bit matrix products. Only a library with int8 layers has it."
 
 
 PUBLIC_ENUMS: tuple[type[DescribedEnum], ...] = (

@@ -35,6 +35,7 @@ class Region(IntEnum):
 class Layout(IntEnum):
     PLAIN = 0
     PANELS = 1
+    QUADS = 2
 
 
 class Opcode(IntEnum):

@@ -165,7 +165,7 @@ def _is_well_formed(program: Program, step: Step) -> bool:
     return (
         _is_writable(program, buffers[0])
         and own_type in kernel.types
-        and all(buffer.type == own_type for buffer in buffers[len(step.operands) :])
+        and all(buffer.type == buffers[0].type for buffer in buffers[len(step.operands) :])
         and all(
             (not operand.axes.isalpha() or len(operand.axes) == len(view.shape))
             and operand.layout in (Layout.PLAIN, buffer.layout)
@@ -174,7 +174,7 @@ def _is_well_formed(program: Program, step: Step) -> bool:
         )
         and (len(step.attributes), len(step.parameters)) == (len(kernel.attributes), len(kernel.parameters))
         and (kernel.takes_expression or not step.expression)
-        and _is_expression(step.expression, len(step.expression_inputs), own_type)
+        and _is_expression(step.expression, len(step.expression_inputs), buffers[0].type)
     )
 
 

@@ -22,10 +22,23 @@
 #define PRINTF_LIKE(text, first)
 #endif
 
+/* Stops the compiler from reordering a tile's arithmetic until its sums no longer fit in the registers. */
+#if defined(__GNUC__) && defined(__x86_64__)
+#define KEEP_IN_REGISTER(vector) __asm__("" : "+v"(vector))
+#elif defined(__GNUC__) && defined(__ARM_NEON)
+#define KEEP_IN_REGISTER(vector) __asm__ volatile("" : "+w"(vector))
+#else
+#define KEEP_IN_REGISTER(vector)
+#endif
+
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
 /* Whether any of this build's kernels reads or writes the type. */
 #define IS_TYPE_BUILT(type) ((BUILT_TYPES >> SDK_ELEMENT_TYPE_##type & 1) != 0)
+/* Whether a kernel's operand has this one of the kernel's types. It is a constant if that is its only one. */
+#define HAS_TYPE(kernel, tensor, name)                        \
+    (BUILT_TYPES_##kernel == 1u << SDK_ELEMENT_TYPE_##name || \
+     (BUILT_TYPES_##kernel >> SDK_ELEMENT_TYPE_##name & 1 && (tensor)->type == SDK_ELEMENT_TYPE_##name))
 
 enum { CACHE_LINE = 64 };
 

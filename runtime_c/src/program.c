@@ -168,7 +168,7 @@ static bool check_buffers(Program *program, bool sizes_known) {
     for (size_t i = 0; i < program->buffers.count; i++) {
         Buffer buffer = read_buffer(program, i);
         if (!buffer.element_size || (!BUILT_STATE && buffer.region == REGION_STATE) ||
-            buffer.layout > LAYOUT_PANELS || buffer.region >= first_heap(program) + count_heaps(program) ||
+            buffer.layout > LAYOUT_QUADS || buffer.region >= first_heap(program) + count_heaps(program) ||
             (sizes_known && !is_inside_region(program, buffer)))
             return false;
     }

@@ -48,7 +48,6 @@ static bool is_expression(Vector code, size_t input_count, uint64_t functions) {
 }
 
 static bool is_well_formed(Program *program, Table step) {
-    static const OperandRule expression_input = {"*", 0, LAYOUT_PLAIN, OWN_TYPE};
     if (is_stepwise(program) &&
         !check_instructions(program, vector_field(step, STEP_INSTRUCTIONS), OPCODE_JUMP_IF_ZERO))
         return false;
@@ -62,6 +61,7 @@ static bool is_well_formed(Program *program, Table step) {
         !is_expression(vector_field(step, STEP_EXPRESSION), view_count - operand_count, kernel->functions))
         return false;
     unsigned own_type = view_buffer(program, view_at(step, kernel->typed_operand)).type;
+    OperandRule expression_input = {"*", 0, LAYOUT_PLAIN, kernel->operands[0].type};
     for (size_t i = 0; i < view_count; i++) {
         Table view = view_at(step, i);
         Buffer buffer = view_buffer(program, view);

@@ -70,3 +70,27 @@ static void enter_monitor(Monitor *monitor) { pthread_mutex_lock(&monitor->mutex
 static void leave_monitor(Monitor *monitor) { pthread_mutex_unlock(&monitor->mutex); }
 static void await_monitor(Monitor *monitor) { pthread_cond_wait(&monitor->condition, &monitor->mutex); }
 static void signal_monitor(Monitor *monitor) { pthread_cond_broadcast(&monitor->condition); }
+
+#if BUILT_DOT_PRODUCTS && defined(__aarch64__)
+#if defined(__APPLE__)
+#include <sys/sysctl.h>
+
+static bool has_feature(const char *name) {
+    int answer = 0;
+    size_t size = sizeof answer;
+    return sysctlbyname(name, &answer, &size, NULL, 0) == 0 && answer;
+}
+
+static inline bool has_arm_dot_product(void) { return has_feature("hw.optional.arm.FEAT_DotProd"); }
+static inline bool has_arm_i8mm(void) { return has_feature("hw.optional.arm.FEAT_I8MM"); }
+#elif defined(__linux__)
+#include <sys/auxv.h>
+
+/* The kernel's HWCAP_ASIMDDP and HWCAP2_I8MM, which older headers lack. */
+static inline bool has_arm_dot_product(void) { return getauxval(AT_HWCAP) >> 20 & 1; }
+static inline bool has_arm_i8mm(void) { return getauxval(AT_HWCAP2) >> 13 & 1; }
+#else
+static inline bool has_arm_dot_product(void) { return false; }
+static inline bool has_arm_i8mm(void) { return false; }
+#endif
+#endif

@@ -80,3 +80,9 @@ static void signal_monitor(Monitor *monitor) { WakeAllConditionVariable(&monitor
 static void await_monitor(Monitor *monitor) {
     SleepConditionVariableSRW(&monitor->condition, &monitor->lock, INFINITE, 0);
 }
+
+#if BUILT_DOT_PRODUCTS && defined(__aarch64__)
+/* PF_ARM_V82_DP_INSTRUCTIONS_AVAILABLE, which older headers lack. */
+static inline bool has_arm_dot_product(void) { return IsProcessorFeaturePresent(43); }
+static inline bool has_arm_i8mm(void) { return false; }
+#endif

@@ -10,11 +10,13 @@ import numpy as np
 from ..catalogue import CUSTOM, KERNELS, RANDOM, Kernel, Term
 from ..functions import evaluate
 from ..tensors import Array
-from . import arithmetic, casting, indexing, stateful, windows
+from . import arithmetic, casting, indexing, integers, stateful, windows
 from .stateful import KernelState
 
 _FUNCTIONS = {
-    name: f for m in (arithmetic, casting, indexing, stateful, windows) for name, f in vars(m).items()
+    name: f
+    for m in (arithmetic, casting, indexing, integers, stateful, windows)
+    for name, f in vars(m).items()
 }
 _IMPLEMENTATIONS: dict[int, Callable[..., None]] = {
     n: _FUNCTIONS[kernel.name] for n, kernel in KERNELS.items()

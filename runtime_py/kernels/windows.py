@@ -13,6 +13,7 @@ def conv(
     input: Array,
     weights: Array,
     bias: Array,
+    scales: Array,
     residual: Array | None = None,
     *,
     low: float,
@@ -21,10 +22,16 @@ def conv(
 ) -> None:
     groups, panels, taps_y, taps_x, depth, width = weights.shape
     channels = output.shape[3] // groups
-    unpacked = weights.transpose(2, 3, 0, 4, 1, 5).reshape(taps_y, taps_x, groups, depth, panels * width)
+    if scales.size:
+        weights = weights * scales.reshape(groups, panels, 1, 1, 1, width)
+    unpacked = (
+        weights.astype(output.dtype, copy=False)
+        .transpose(2, 3, 0, 4, 1, 5)
+        .reshape(taps_y, taps_x, groups, depth, panels * width)
+    )
     pixels = output.size // output.shape[3]
     sums = np.zeros((groups, pixels, panels * width), output.dtype) + bias.reshape(groups, 1, -1)
-    for i, j, tap in _taps(input, output.shape, taps_y, taps_x, 0, **window):
+    for i, j, tap in each_tap(input, output.shape, taps_y, taps_x, 0, **window):
         sums += tap.reshape(pixels, groups, depth).transpose(1, 0, 2) @ unpacked[i, j]
     result = sums[..., :channels].transpose(1, 0, 2).reshape(output.shape)
     output[...] = np.clip(result if residual is None else result + residual, low, high)
@@ -34,7 +41,7 @@ def depthwise(
     output: Array, input: Array, weights: Array, bias: Array, *, low: float, high: float, **window: int
 ) -> None:
     sums = np.zeros(output.shape, output.dtype) + bias
-    for i, j, tap in _taps(input, output.shape, weights.shape[0], weights.shape[1], 0, **window):
+    for i, j, tap in each_tap(input, output.shape, weights.shape[0], weights.shape[1], 0, **window):
         sums += tap * weights[i, j]
     output[...] = np.clip(sums, low, high)
 
@@ -42,21 +49,28 @@ def depthwise(
 def pool(output: Array, input: Array, *, mode: int, pad_bottom: int, pad_right: int, **window: int) -> None:
     if mode == PoolMode.MAXIMUM:
         output[...] = -np.inf
-        for _, _, tap in _taps(input, output.shape, fill=-np.inf, **window):
+        for _, _, tap in each_tap(input, output.shape, fill=-np.inf, **window):
             np.maximum(output, tap, out=output)
         return
-    sums = sum(tap for _, _, tap in _taps(input, output.shape, fill=0, **window))
+    sums = sum(tap for _, _, tap in each_tap(input, output.shape, fill=0, **window))
+    output[...] = sums / taps_counted(input, output, mode, pad_bottom, pad_right, window)
+
+
+def taps_counted(
+    input: Array, output: Array, mode: int, pad_bottom: int, pad_right: int, window: dict[str, int]
+) -> Array:
+    """What each average divides by."""
     rows, columns = input.shape[1:3]
     if mode == PoolMode.AVERAGE_WITH_PADDING:
         rows += window["pad_top"] + pad_bottom
         columns += window["pad_left"] + pad_right
         window = window | {"pad_top": 0, "pad_left": 0}
-    counted = np.ones((1, max(rows, 0), max(columns, 0), 1), output.dtype)
-    counts = sum(tap for _, _, tap in _taps(counted, output.shape, fill=0, **window))
-    output[...] = sums / np.maximum(counts, 1)
+    counted = np.ones((1, max(rows, 0), max(columns, 0), 1), np.float32)
+    counts = sum(tap for _, _, tap in each_tap(counted, output.shape, fill=0, **window))
+    return np.asarray(np.maximum(counts, 1))
 
 
-def _taps(
+def each_tap(
     image: Array,
     output_shape: Sequence[int],
     taps_y: int,

@@ -72,7 +72,7 @@ def generated_files(model: Program | None) -> dict[str, str]:
         "groups": list(_format_constants(selection.kernels)),
         "program": program,
     }
-    names = ("format", "selection", "kernel_files", "typed_kernel_files", "kernel_table")
+    names = ("format", "selection", "kernel_files", "dot_kernel_files", "typed_kernel_files", "kernel_table")
     return {
         "sdk_enums.h": render("templates/c/enums.h.j2", enums=ENUMS, element_types=list(ElementType)),
         **{f"src/generated/{name}.h": render(f"templates/c/{name}.h.j2", **context) for name in names},
@@ -114,6 +114,8 @@ def _format_constants(kernels: Sequence[Kernel]) -> Iterator[dict[str, object]]:
         "FORMAT_VERSION": program.FORMAT_VERSION,
         "WEIGHTS_ALIGNMENT": program.ALIGNMENT,
         "PANEL_WIDTH": catalogue.PANEL_WIDTH,
+        "QUAD": catalogue.QUAD,
+        "DEPTH_MULTIPLE": catalogue.DEPTH_MULTIPLE,
         "MAX_ELEMENTS": program.MAX_ELEMENTS,
         "MAX_WINDOW_REACH": catalogue.MAX_WINDOW_REACH,
         "MAX_EXPRESSION_INPUTS": program.MAX_EXPRESSION_INPUTS,

@@ -41,8 +41,9 @@ class Selection:
         self.kernels = list(dict.fromkeys(entry.kernel for entry in self.entries))
         self.sources = [
             *dict.fromkeys(source for kernel in self.kernels for source in kernel.shared_sources),
-            *(entry.kernel.name for entry in self.entries if not entry.suffix),
+            *(e.kernel.name for e in self.entries if not e.suffix and not e.kernel.uses_dot_products),
         ]
+        self.dot_sources = [kernel.name for kernel in self.kernels if kernel.uses_dot_products]
         self.functions = {
             t: [function for function in Function if function.need(t) in self.needs] for t in COMPUTE_TYPES
         }
@@ -52,13 +53,11 @@ class Selection:
             for element in (*entry.types, *(o.type for o in entry.kernel.operands))
         }
         self.types = sum(1 << element for element in used if element)
-        self.cast_types = sum(1 << element for element in types[catalogue.CAST])
+        self.kernel_types = {kernel.name: sum(1 << t for t in types[kernel]) for kernel in self.kernels}
         self.element_sizes = sum({element.byte_size for element in types[catalogue.COPY]})
         self.features = {
-            **{
-                need.name.upper(): need in self.needs
-                for need in (catalogue.CHANGING_SIZES, catalogue.STEPWISE, catalogue.STATE, catalogue.STRINGS)
-            },
+            **{need.name.upper(): need in self.needs for need in catalogue.FEATURES},
+            "DOT_PRODUCTS": bool(self.dot_sources),
             "EXPRESSIONS": any(self.functions.values()),
             "CUSTOM": catalogue.CUSTOM in self.kernels,
             "FAULTS": any(kernel.can_fail for kernel in self.kernels),

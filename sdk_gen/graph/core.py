@@ -39,6 +39,9 @@ class Value:
     # A constant's elements. Where they are sizes that are not known yet, the array holds objects.
     data: Array | None = None
     users: list[Node] = field(default_factory=list)
+    # A float32 constant may be known to fit in fewer bits: as float16, or as bytes that count these steps.
+    is_half: bool = False
+    steps: Array | None = None
 
     def __post_init__(self) -> None:
         if math.prod(length for length in self.shape if isinstance(length, int)) > MAX_ELEMENTS:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from runtime_py import Error
-from runtime_py.catalogue import GATHER, RANDOM, REDUCE, Function, ReduceMode, Term
+from runtime_py.catalogue import GATHER, QUANTISE, RANDOM, REDUCE, Function, ReduceMode, Term
 from runtime_py.functions import evaluate
 from runtime_py.kernels import run_kernel
 from runtime_py.tensors import Array
@@ -41,6 +41,11 @@ def fold(op: ops.Op, arrays: Sequence[Array], shape: tuple[int, ...], dtype: np.
         case ops.Elementwise(terms):
             with np.errstate(all="ignore"):
                 return np.broadcast_to(evaluate(terms, [compact(array) for array in arrays]), shape)
+        case ops.Lookup(table):
+            return np.asarray(np.frombuffer(table, dtype)[arrays[0].view(np.uint8)])
+        case ops.Quantise():
+            flat = [array.reshape(-1) for array in arrays]
+            return _call(ops.Call(QUANTISE, 3), flat, flat[0].shape, dtype).reshape(shape)
         case ops.Reduce(axes, mode):
             count = math.prod(arrays[0].shape[axis] for axis in axes)
             rows = np.moveaxis(arrays[0], axes, range(len(axes))).reshape(1, count, math.prod(shape))

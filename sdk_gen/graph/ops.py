@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from runtime_py import ElementType
 from runtime_py.catalogue import Kernel, PoolMode, ReduceMode, Term
@@ -85,6 +85,45 @@ class Conv:
     low: float = -math.inf
     high: float = math.inf
     terms: tuple[Term, ...] = ()
+
+
+class Storing(NamedTuple):
+    """What is added to a rounded int8 result, and its limits after that."""
+
+    zero_point: int = 0
+    low: int = -128
+    high: int = 127
+
+
+@dataclass(frozen=True)
+class IntegerConv:
+    """Inputs: an int8 image, int8 weights, the image's zero point, and for each channel an int32 zero point of the
+    weights, an int32 bias and a scale. The expression's inputs follow.
+
+    The weights are [group][channel][taps...][depth], and need not be constant. The output's type says how far the
+    sums go: int32 as they are, float32 once scaled, or int8 once rounded too. Only float32 takes an expression.
+    """
+
+    window: tuple[WindowAxis, ...]
+    storing: Storing = Storing()  # noqa: RUF009
+    terms: tuple[Term, ...] = ()
+
+
+@dataclass(frozen=True)
+class Quantise:
+    """Inputs: float32 values, and two scalars: the scale, and the int8 zero point."""
+
+
+@dataclass(frozen=True)
+class Dequantise:
+    """Inputs: int8 values, and the same two scalars."""
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """Maps each byte's bits to those of another."""
+
+    table: bytes
 
 
 @dataclass(frozen=True)
@@ -177,7 +216,9 @@ class Result:
 
 View = Reshape | Transpose | Slice | Broadcast | Retype
 # These carry meaning for the passes. Selection turns them into the rest, which can be lowered.
-Layer = Pad | Elementwise | Conv | Pool | Reduce | Softmax | Narrow
+Layer = (
+    Pad | Elementwise | Conv | Pool | Reduce | Softmax | Narrow | IntegerConv | Quantise | Dequantise | Lookup
+)
 # These may define symbols, so they keep their order.
 Effect = ReadSize | If | Loop
 Op = View | Concat | Call | Layer | Effect | Custom | Result

@@ -3,14 +3,27 @@
 from runtime_py import OptimizationLevel
 
 from ..graph import Graph
-from . import channels_last, convolution_folding, expression_fusion, simplify
+from . import (
+    channels_last,
+    convolution_folding,
+    expression_fusion,
+    integer_layers,
+    narrow_constants,
+    quantised_moves,
+    simplify,
+)
 from .common_subexpressions import merge_common_subexpressions
 from .rewrite import rewrite
 from .selection import fold_constant_layer, select_kernel
 
 
 def run_passes(graph: Graph, level: OptimizationLevel) -> None:
-    """Leaves only views, concatenations and kernel calls."""
+    fold_layers(graph, level)
+    select_kernels(graph, level)
+
+
+def fold_layers(graph: Graph, level: OptimizationLevel) -> None:
+    """Brings the weights to their final values."""
     rewrite(graph, [fold_constant_layer])
     if level >= OptimizationLevel.BASIC:
         merge_common_subexpressions(graph)
@@ -18,9 +31,25 @@ def run_passes(graph: Graph, level: OptimizationLevel) -> None:
         merge_common_subexpressions(graph)
     if level >= OptimizationLevel.EXTENDED:
         rewrite(graph, convolution_folding.RULES)
+
+
+def select_kernels(graph: Graph, level: OptimizationLevel) -> None:
+    """Leaves only views, concatenations and kernel calls."""
+    rewrite(graph, [*quantised_moves.RULES, *integer_layers.RULES])
+    rewrite(graph, [*quantised_moves.RULES, *integer_layers.RULES, *integer_layers.FLOAT_RESULT_RULES])
+    if level >= OptimizationLevel.EXTENDED:
+        rewrite(
+            graph,
+            [
+                simplify.merge_views,
+                convolution_folding.transpose_before_padding,
+                convolution_folding.fold_padding,
+            ],
+        )
     if level >= OptimizationLevel.ALL:
         # What a convolution does in registers comes first, since an expression would swallow it.
         rewrite(graph, [convolution_folding.fuse_residual, convolution_folding.fuse_clamp])
         rewrite(graph, [expression_fusion.merge_chain])
         rewrite(graph, [expression_fusion.fuse_epilogue])
     rewrite(graph, [select_kernel])
+    rewrite(graph, narrow_constants.RULES)

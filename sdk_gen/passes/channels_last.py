@@ -14,12 +14,13 @@ from ..graph import Node, Value, builder, ops
 
 Item = TypeVar("Item")
 
+_BY_ELEMENT = ops.Elementwise | ops.Quantise | ops.Dequantise | ops.Lookup
+_BY_AXIS = ops.Concat | ops.Slice | ops.Pad | ops.Reduce | ops.Softmax
+
 
 def sink_transpose(node: Node) -> Value | None:
     is_cast = isinstance(node.op, ops.Call) and node.op.kernel is CAST
-    if not is_cast and not isinstance(
-        node.op, ops.Elementwise | ops.Concat | ops.Slice | ops.Pad | ops.Reduce | ops.Softmax
-    ):
+    if not is_cast and not isinstance(node.op, _BY_ELEMENT | _BY_AXIS):
         return None
     # A result is written out in its own order anyway, so its users may as well read that.
     orders = [x.op.order for x in node.inputs if isinstance(x.op, ops.Transpose) and not x.is_result()]

@@ -13,7 +13,7 @@ from runtime_py.catalogue import Function, Term
 
 from ..graph import Node, Value, builder, ops
 from .rewrite import absorbing
-from .selection import is_depthwise
+from .weight_packing import is_depthwise
 
 
 def _after_convolution(node: Node) -> Iterator[tuple[Function, int, Value, ops.Conv, list[Value]]]:
@@ -42,7 +42,13 @@ def fold_scale_and_shift(node: Node) -> Value | None:
         amount = x.graph.constant(data.reshape(-1))
         per_filter = builder.reshape(amount, (data.size,) + (1,) * (weights.rank - 1))
         if function == Function.MULTIPLY or (function == Function.DIVIDE and position == 0 and data.all()):
-            weights = builder.elementwise(function, weights, per_filter)
+            steps, weights = weights.steps, builder.elementwise(function, weights, per_filter)
+            if steps is not None:
+                weights.steps = np.abs(
+                    builder.constant_data(
+                        builder.elementwise(function, x.graph.constant(steps), per_filter), "steps"
+                    )
+                )
             if not np.isfinite(builder.constant_data(weights, "weights")).all():
                 continue
         elif function != Function.ADD and (function, position) != (Function.SUBTRACT, 0):
@@ -53,27 +59,38 @@ def fold_scale_and_shift(node: Node) -> Value | None:
     return None
 
 
+def as_clamp(y: Value) -> tuple[Value, float, float] | None:
+    """What this value clamps between two constants, if that is all it does."""
+    match y.op:
+        case ops.Elementwise([Term(Function.CLAMP | Function.MAXIMUM | Function.MINIMUM as function, slots)]):
+            x, *others = (y.operands[slot] for slot in slots)
+            if function != Function.CLAMP and x.data is not None:
+                x, others = others[0], [x]
+            bounds = [
+                other.data.item() for other in others if other.data is not None and other.data.size == 1
+            ]
+            if len(bounds) == len(others) and not any(map(math.isnan, bounds)):
+                low, high = bounds[0], bounds[-1]
+                return (
+                    x,
+                    -math.inf if function == Function.MINIMUM else low,
+                    math.inf if function == Function.MAXIMUM else high,
+                )
+    return None
+
+
 def fuse_clamp(node: Node) -> Value | None:
-    for function, position, x, conv, others in _after_convolution(node):
-        bounds = [other.data.item() for other in others if other.data is not None and other.data.size == 1]
-        if len(bounds) < len(others) or any(map(math.isnan, bounds)):
-            continue
-        match function:
-            case Function.MAXIMUM:
-                bounds = [*bounds, math.inf]
-            case Function.MINIMUM:
-                bounds = [-math.inf, *bounds]
-            case _ if (function, position) != (Function.CLAMP, 0):
-                continue
-        low, high = (min(max(bound, bounds[0]), bounds[1]) for bound in (conv.low, conv.high))
-        return absorbing(x, builder.apply(replace(conv, low=low, high=high), x.operands, x.shape))
+    match as_clamp(node.output):
+        case Value(op=ops.Conv(terms=()) as conv) as x, floor, ceiling if x.is_used_only_by(node):
+            low, high = (min(max(bound, floor), ceiling) for bound in (conv.low, conv.high))
+            return absorbing(x, builder.apply(replace(conv, low=low, high=high), x.operands, x.shape))
     return None
 
 
 def fuse_residual(node: Node) -> Value | None:
     for function, _, x, conv, others in _after_convolution(node):
         is_sum = function == Function.ADD and others[0].shape == x.shape
-        if is_sum and _is_linear(conv) and not is_depthwise(conv, x.operands[1]):
+        if is_sum and _is_linear(conv) and not is_depthwise(conv.groups, x.operands[1].shape):
             return absorbing(
                 x, builder.apply(replace(conv, has_residual=True), [*x.operands, *others], x.shape)
             )
@@ -84,16 +101,20 @@ def fold_padding(node: Node) -> Value | None:
     """Only for convolution: pooling does not treat its padding as zeros."""
     padded = node.inputs[0]
     match node.op, padded.op:
-        case ops.Conv(window) as conv, ops.Pad((0, *before, 0), (0, *after, 0)) if window:
+        case (ops.Conv(window) | ops.IntegerConv(window)) as conv, ops.Pad(
+            (0, *before, 0), (0, *after, 0)
+        ) if window:
             image, filler = padded.operands
-            if filler.data is not None and filler.data == 0:
+            zero = node.inputs[2].data if isinstance(conv, ops.IntegerConv) else 0
+            if filler.data is not None and filler.data == zero:
                 window = tuple(
                     replace(axis, before=axis.before + more_before, after=axis.after + more_after)
                     for axis, more_before, more_after in zip(window, before, after, strict=True)
                 )
                 inputs = [image, *node.inputs[1:]]
                 return absorbing(
-                    padded, builder.apply(replace(conv, window=window), inputs, node.output.shape)
+                    padded,
+                    builder.apply(replace(conv, window=window), inputs, node.output.shape, node.output.type),
                 )
     return None
 

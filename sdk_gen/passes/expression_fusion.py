@@ -41,10 +41,10 @@ def fuse_epilogue(node: Node) -> Value | None:
     if not isinstance(node.op, ops.Elementwise):
         return None
     for x in node.inputs:
-        if isinstance(x.op, ops.Conv) and not x.op.terms and _can_absorb(node, x):
+        if isinstance(x.op, ops.Conv | ops.IntegerConv) and not x.op.terms and _can_absorb(node, x):
             inputs = list(dict.fromkeys([x, *node.inputs]))
             terms = _renumber(node.op.terms, [inputs.index(value) for value in node.inputs], len(inputs))
             return absorbing(
-                x, builder.apply(replace(x.op, terms=terms), [*x.operands, *inputs[1:]], x.shape)
+                x, builder.apply(replace(x.op, terms=terms), [*x.operands, *inputs[1:]], x.shape, x.type)
             )
     return None

@@ -1,15 +1,15 @@
-"""Chooses a kernel for each layer, and brings its operands into the shapes and layouts that the kernel takes."""
+"""Chooses a kernel for each layer, and brings its operands into the shapes that the kernel takes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from runtime_py import catalogue
-from runtime_py.catalogue import PANEL_WIDTH
-from runtime_py.tensors import Array
+from runtime_py import ElementType, catalogue
 
 from ..graph import Node, Shape, Size, Value, builder, ops
 from ..graph.sizes import product
+from .weight_packing import pack_float, pack_integer
 
 
 def select_kernel(node: Node) -> Value | None:
@@ -22,35 +22,38 @@ def select_kernel(node: Node) -> Value | None:
         case ops.Elementwise(terms):
             inputs = [builder.broadcast_to(value, shape) for value in node.inputs]
             return builder.apply(ops.Call(catalogue.ELEMENTWISE, 1, terms=terms), inputs, shape)
-        case ops.Conv() as conv:
-            return _select_conv(conv, node.inputs, shape)
-        case ops.Pool(window, mode):
-            rows, columns = _as_planar(window)
-            attributes = (
-                *_window_attributes(window),
-                rows.taps,
-                columns.taps,
-                rows.after,
-                columns.after,
-                int(mode),
-            )
-            call = ops.Call(catalogue.POOL, 1, attributes)
-            return builder.reshape(
-                builder.apply(call, [_as_image(x, window)], _image_shape(shape, window)), shape
-            )
+        case ops.Conv() | ops.IntegerConv() as conv:
+            return _select_conv(conv, node.inputs, node.output)
+        case ops.Pool() as pool:
+            return select_pool(pool, x, shape, ops.Call(catalogue.POOL, 1))
         case ops.Reduce(axes, mode):
-            outer = [axis for axis in range(axes[-1]) if axis not in axes]
-            inner = range(axes[-1] + 1, x.rank)
-            a, b, c = (product(x.shape[axis] for axis in group) for group in (outer, axes, inner))
-            grouped = builder.reshape(builder.transpose(x, [*outer, *axes, *inner]), (a, b, c))
+            grouped = grouped_for_reduction(x, axes)
             return builder.reshape(
-                builder.apply(ops.Call(catalogue.REDUCE, 1, (int(mode),)), [grouped], (a, c)), shape
+                builder.apply(ops.Call(catalogue.REDUCE, 1, (int(mode),)), [grouped], grouped.shape[::2]),
+                shape,
             )
         case ops.Softmax(axis):
-            moved = builder.move_axis(x, axis, -1)
-            rows_of = builder.reshape(moved, (product(moved.shape[:-1]), moved.shape[-1]))
-            result = builder.apply(ops.Call(catalogue.SOFTMAX, 1), [rows_of], rows_of.shape)
-            return builder.move_axis(builder.reshape(result, moved.shape), -1, axis)
+            return select_softmax(x, axis, ops.Call(catalogue.SOFTMAX, 1))
+        case ops.Quantise():
+            inputs = list(map(_flat, node.inputs))
+            return builder.reshape(
+                builder.apply(ops.Call(catalogue.QUANTISE, 3), inputs, inputs[0].shape, ElementType.INT8),
+                shape,
+            )
+        case ops.Dequantise():
+            row = builder.reshape(x, (1, product(shape)))
+            inputs = [row, builder.broadcast_to(node.inputs[1], row.shape), _flat(node.inputs[2])]
+            return builder.reshape(
+                builder.apply(ops.Call(catalogue.DEQUANTISE, 3), inputs, row.shape, ElementType.FLOAT32),
+                shape,
+            )
+        case ops.Lookup(table):
+            inputs = [
+                builder.retype(_flat(x), ElementType.INT8),
+                x.graph.constant(np.frombuffer(table, np.int8)),
+            ]
+            found = builder.apply(ops.Call(catalogue.LOOKUP, 2), inputs, inputs[0].shape)
+            return builder.reshape(builder.retype(found, node.output.type), shape)
     return None
 
 
@@ -62,17 +65,40 @@ def fold_constant_layer(node: Node) -> Value | None:
     return folded if folded.data is not None else None
 
 
-def is_depthwise(conv: ops.Conv, weights: Value) -> bool:
-    return conv.groups > 1 and (weights.shape[0], weights.shape[-1]) == (conv.groups, 1)
+def select_pool(pool: ops.Pool, x: Value, shape: Shape, call: ops.Call) -> Value:
+    """The window's attributes go before those that the call has."""
+    rows, columns = _as_planar(pool.window)
+    window = (
+        *_window_attributes(pool.window),
+        rows.taps,
+        columns.taps,
+        rows.after,
+        columns.after,
+        int(pool.mode),
+    )
+    call = replace(call, attributes=(*window, *call.attributes))
+    return builder.reshape(
+        builder.apply(call, [_as_image(x, pool.window)], _image_shape(shape, pool.window)), shape
+    )
 
 
-def pack_panels(filters: Array, groups: int) -> Array:
-    """[channel][...] becomes [group][panel][...][16], with zeros after each group's last channel."""
-    channels, rest = len(filters) // groups, filters.shape[1:]
-    panels = -(-channels // PANEL_WIDTH)
-    padded = np.zeros((groups, panels * PANEL_WIDTH, *rest), filters.dtype)
-    padded[:, :channels] = filters.reshape(groups, channels, *rest)
-    return np.ascontiguousarray(np.moveaxis(padded.reshape(groups, panels, PANEL_WIDTH, *rest), 2, -1))
+def select_softmax(x: Value, axis: int, call: ops.Call, *others: Value) -> Value:
+    moved = builder.move_axis(x, axis, -1)
+    rows = builder.reshape(moved, (product(moved.shape[:-1]), moved.shape[-1]))
+    return builder.move_axis(
+        builder.reshape(builder.apply(call, [rows, *others], rows.shape), moved.shape), -1, axis
+    )
+
+
+def grouped_for_reduction(x: Value, axes: Sequence[int]) -> Value:
+    """As [outer][reduced][inner]."""
+    outer, inner = [axis for axis in range(axes[-1]) if axis not in axes], range(axes[-1] + 1, x.rank)
+    lengths = [product(x.shape[axis] for axis in group) for group in (outer, axes, inner)]
+    return builder.reshape(builder.transpose(x, [*outer, *axes, *inner]), lengths)
+
+
+def _flat(x: Value) -> Value:
+    return builder.reshape(x, [product(x.shape)])
 
 
 def _select_pad(x: Value, filler: Value, before: Shape, after: Shape) -> Value:
@@ -85,29 +111,26 @@ def _select_pad(x: Value, filler: Value, before: Shape, after: Shape) -> Value:
     return x
 
 
-def _select_conv(conv: ops.Conv, inputs: Sequence[Value], shape: Shape) -> Value:
-    x, weights, bias, *extras = inputs
-    rows, columns = _as_planar(conv.window)
-    filters = builder.constant_data(weights, "weights")
-    filters = filters.reshape(len(filters), rows.taps, columns.taps, filters.shape[-1])
-    offsets = builder.constant_data(bias, "a bias")
-    if is_depthwise(conv, weights):
-        kernel, constants = catalogue.DEPTHWISE, [np.moveaxis(filters[..., 0], 0, -1), offsets]
+def _select_conv(conv: ops.Conv | ops.IntegerConv, inputs: list[Value], output: Value) -> Value:
+    (rows, columns), shape = _as_planar(conv.window), output.shape
+    taps, image_shape = (rows.taps, columns.taps), _image_shape(shape, conv.window)
+    if isinstance(conv, ops.Conv):
+        kernel, operands, attributes = pack_float(conv, inputs[1], inputs[2], taps)
+        residuals, extras = inputs[3 : 3 + conv.has_residual], inputs[3 + conv.has_residual :]
+        operands += [builder.reshape(residual, image_shape) for residual in residuals]
+        parameters: tuple[float, ...] = conv.low, conv.high
     else:
-        kernel, constants = (
-            catalogue.CONV,
-            [pack_panels(filters, conv.groups), pack_panels(offsets, conv.groups)],
-        )
-    image_shape = _image_shape(shape, conv.window)
-    residuals = [builder.reshape(extra, image_shape) for extra in extras[: conv.has_residual]]
+        kernel, operands, attributes = pack_integer(conv, inputs[1:6], taps, output.type)
+        extras, parameters = inputs[6:], ()
+    call = ops.Call(
+        kernel, 1 + len(operands), (*_window_attributes(conv.window), *attributes), parameters, conv.terms
+    )
     operands = [
-        _as_image(x, conv.window),
-        *(x.graph.constant(array.copy()) for array in constants),
-        *residuals,
+        _as_image(inputs[0], conv.window),
+        *operands,
+        *(builder.broadcast_to(x, shape) for x in extras),
     ]
-    expression_inputs = [builder.broadcast_to(extra, shape) for extra in extras[conv.has_residual :]]
-    call = ops.Call(kernel, len(operands), _window_attributes(conv.window), (conv.low, conv.high), conv.terms)
-    return builder.reshape(builder.apply(call, [*operands, *expression_inputs], image_shape), shape)
+    return builder.reshape(builder.apply(call, operands, image_shape, output.type), shape)
 
 
 def _as_planar(window: Sequence[ops.WindowAxis]) -> Sequence[ops.WindowAxis]:

@@ -140,7 +140,9 @@ class _Assembly:
                 if not rule.type
             ]
             yield from map(kernel.need, types)
-            yield from (term.function.need(types[0]) for term in step.call.terms)
+            yield from (term.function.need(step.operands[0].buffer.type) for term in step.call.terms)
+            if kernel is catalogue.CONV_INT8 and len(step.operands) == len(kernel.operands):
+                yield catalogue.WEIGHT_ZERO_POINTS
         nodes = (node for block in graph.blocks() for node in block.nodes())
         yield from (catalogue.custom_need(node.op.name) for node in nodes if isinstance(node.op, ops.Custom))
         if self.is_stepwise or not all(is_fixed(value.shape) for value in graph.inputs.values()):

@@ -7,7 +7,9 @@ from runtime_py import DataLayout, catalogue
 from ..graph import Node, Value, ops
 
 _LAYOUTS = {1: DataLayout.NCHW, 3: DataLayout.NHWC}
-_IMAGE_KERNELS = (catalogue.CONV, catalogue.DEPTHWISE, catalogue.POOL)
+_IMAGE_KERNELS = [
+    kernel for kernel in catalogue.KERNELS.values() if kernel.operands[0].axes.startswith("nyx")
+]
 
 
 def guess_data_layout(port: Value) -> DataLayout:

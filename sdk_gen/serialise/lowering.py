@@ -64,6 +64,8 @@ class Lowering:
                 _places_of_parts(node, node.op.axis, whole) if self._concatenates_in_place else ()
             ):
                 self._offer(part, place)
+        elif offer and isinstance(node.op, ops.Retype):
+            self._offer(node.inputs[0], offer.retyped(node.inputs[0].type))
         elif offer and isinstance(node.op, ops.Transpose | ops.Reshape):
             x, op = node.inputs[0], node.op
             back = (

@@ -3,8 +3,12 @@
 #include "../kernels/cursor.c"
 #include "../kernels/expression.c"
 #include "../kernels/window.c"
+#include "../kernels/panels.c"
+#include "../kernels/widening.c"
+#include "../kernels/pooling.c"
 #include "../kernels/narrow_floats.c"
 #include "../kernels/indices.c"
+#include "../kernels/integers.c"
 #include "../kernels/copy.c"
 #include "../kernels/elementwise.c"
 #include "../kernels/conv.c"
@@ -19,3 +23,15 @@
 #include "../kernels/resample.c"
 #include "../kernels/suppress.c"
 #include "../kernels/random.c"
+#include "../kernels/pairwise_int8.c"
+#include "../kernels/pool_int8.c"
+#include "../kernels/softmax_int8.c"
+#include "../kernels/lookup.c"
+#include "../kernels/quantise.c"
+#include "../kernels/dequantise.c"
+
+#ifdef ISA
+#include "../simd/dot/each.h"
+#else
+#include "dot_kernel_files.h"
+#endif

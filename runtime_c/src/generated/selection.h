@@ -128,9 +128,34 @@
      | 1ull << FUNCTION_SHIFT_LEFT \
      | 1ull << FUNCTION_SHIFT_RIGHT)
 
-/* A bit for each type that a kernel reads or writes, and for each that can be cast. */
+/* A bit for each type that a kernel reads or writes, and for each of a kernel's own types. */
 #define BUILT_TYPES 0x1f3efeu
-#define BUILT_CAST_TYPES 0x1f3efeu
+#define BUILT_TYPES_copy 0x1f3efeu
+#define BUILT_TYPES_elementwise 0x2882u
+#define BUILT_TYPES_conv 0x40au
+#define BUILT_TYPES_depthwise 0x2u
+#define BUILT_TYPES_pool 0x2u
+#define BUILT_TYPES_reduce 0x2882u
+#define BUILT_TYPES_softmax 0x2u
+#define BUILT_TYPES_cast 0x1f3efeu
+#define BUILT_TYPES_matmul 0x2882u
+#define BUILT_TYPES_iota 0x80u
+#define BUILT_TYPES_gather 0x1f3efeu
+#define BUILT_TYPES_scatter 0x2882u
+#define BUILT_TYPES_scan 0x2882u
+#define BUILT_TYPES_top_k 0x2882u
+#define BUILT_TYPES_resample 0x2u
+#define BUILT_TYPES_suppress 0x2u
+#define BUILT_TYPES_trees 0x802u
+#define BUILT_TYPES_random 0x2u
+#define BUILT_TYPES_conv_int8 0x4au
+#define BUILT_TYPES_depthwise_int8 0x8u
+#define BUILT_TYPES_pairwise_int8 0x8u
+#define BUILT_TYPES_pool_int8 0x8u
+#define BUILT_TYPES_softmax_int8 0x8u
+#define BUILT_TYPES_lookup 0x8u
+#define BUILT_TYPES_quantise 0x8u
+#define BUILT_TYPES_dequantise 0x408u
 
 /* The sum of the element sizes that can be copied. */
 #define BUILT_ELEMENT_SIZES 15
@@ -139,6 +164,8 @@
 #define BUILT_STEPWISE 1
 #define BUILT_STATE 1
 #define BUILT_STRINGS 1
+#define BUILT_WEIGHT_ZERO_POINTS 1
+#define BUILT_DOT_PRODUCTS 1
 #define BUILT_EXPRESSIONS 1
 #define BUILT_CUSTOM 0
 #define BUILT_FAULTS 1

@@ -14,7 +14,7 @@ typedef struct {
     };
 } WideBlock;
 
-INLINE bool is_cast_built(unsigned type) { return BUILT_CAST_TYPES >> type & 1; }
+INLINE bool is_cast_built(unsigned type) { return BUILT_TYPES_cast >> type & 1; }
 
 #define LOAD_CASE(type, Element, kind, field, value)                                  \
     case SDK_ELEMENT_TYPE_##type:                                                     \

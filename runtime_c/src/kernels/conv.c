@@ -7,7 +7,7 @@
 
 #ifndef ISA
 
-enum { WEIGHT_GROUPS, WEIGHT_PANELS, WEIGHT_ROWS, WEIGHT_COLUMNS, WEIGHT_DEPTH, WEIGHT_LANES };
+enum { WEIGHT_ROWS = WEIGHT_PANELS + 1, WEIGHT_COLUMNS, WEIGHT_DEPTH, WEIGHT_LANES };
 
 typedef struct {
     const Call *call;
@@ -15,21 +15,18 @@ typedef struct {
     /* With few input channels, a row of the window is one run. At the edges it is patched together. */
     bool merges_columns;
     Index runs, run_length;
-    Index pixels, group_channels, most_block_pixels;
-    /* How the work is cut up, which depends on the tile. */
-    Index tiles, blocks, strips, strip_sets;
+    Index most_block_pixels;
+    Partition cut;
 } Conv;
 
 static Conv describe_conv(const Call *call) {
     enum { BLOCK_INPUT_FLOATS = 48 * 1024, BLOCK_TABLE_ENTRIES = 8 * 1024 };
-    const Tensor *output = &call->operands[CONV_OUTPUT], *input = &call->operands[CONV_INPUT];
+    const Tensor *input = &call->operands[CONV_INPUT];
     const Index *weights = call->operands[CONV_WEIGHTS].shape;
     Conv conv = {
         .call = call,
         .rows = window_axis(call, ROW_AXIS, weights[WEIGHT_ROWS]),
         .columns = window_axis(call, COLUMN_AXIS, weights[WEIGHT_COLUMNS]),
-        .pixels = output->shape[BATCH_AXIS] * output->shape[ROW_AXIS] * output->shape[COLUMN_AXIS],
-        .group_channels = output->shape[CHANNEL_AXIS] / weights[WEIGHT_GROUPS],
     };
     Index depth = weights[WEIGHT_DEPTH];
     conv.merges_columns = conv.columns.taps > 1 && conv.columns.dilation == 1 &&
@@ -48,18 +45,26 @@ static uint64_t conv_table_size(const Conv *conv) {
     return (uint64_t)conv->most_block_pixels * ((uint64_t)conv->runs + 2) * sizeof(float *);
 }
 
+/* A strip has at most two panels. */
+static uint64_t widened_size(const Conv *conv) {
+    return HAS_TYPE(conv, &conv->call->operands[CONV_WEIGHTS], FLOAT32)
+               ? 0
+               : (uint64_t)(conv->runs * conv->run_length) * 2 * PANEL_WIDTH * sizeof(float);
+}
+
 static bool prepare_conv(const Call *call, Scratch *scratch) {
     const Index *weights = call->operands[CONV_WEIGHTS].shape;
-    Index groups = weights[WEIGHT_GROUPS], channels = call->operands[CONV_OUTPUT].shape[CHANNEL_AXIS];
-    if (!groups || channels % groups || weights[WEIGHT_LANES] != PANEL_WIDTH ||
-        weights[WEIGHT_PANELS] != divide_up(channels / groups, PANEL_WIDTH) ||
+    Index groups = weights[WEIGHT_GROUPS];
+    bool has_scales = HAS_TYPE(conv, &call->operands[CONV_WEIGHTS], INT8);
+    if (!do_panels_cover_channels(call, weights[WEIGHT_LANES]) ||
+        call->operands[CONV_SCALES].count != (has_scales ? call->operands[CONV_BIAS].count : 0) ||
         call->operands[CONV_INPUT].shape[CHANNEL_AXIS] != groups * weights[WEIGHT_DEPTH] ||
         !is_window_in_range(call, weights[WEIGHT_ROWS], weights[WEIGHT_COLUMNS]))
         return false;
     Conv conv = describe_conv(call);
     uint64_t run_size = (uint64_t)conv.run_length * sizeof(float);
     scratch->zeros = run_size * (uint64_t)groups;
-    scratch->per_thread += conv_table_size(&conv);
+    scratch->per_thread += widened_size(&conv) + conv_table_size(&conv);
     if (conv.merges_columns)
         scratch->per_thread += (uint64_t)conv.most_block_pixels * (uint64_t)conv.runs * run_size;
     return true;
@@ -237,63 +242,60 @@ static TARGET void ISA(multiply_strip)(const Strip *strip, float *const *table, 
     }
 }
 
-/* Strips are numbered through all the groups. */
-static Index ISA(first_channel_of)(const Conv *conv, Index strip) {
-    Index group_strips = divide_up(conv->group_channels, TILE_WIDTH);
-    return strip / group_strips * conv->group_channels + strip % group_strips * TILE_WIDTH;
+/* Weights that are stored in fewer bits are widened a strip at a time, so they stay small in memory. */
+VECTOR_FUNCTION const float *ISA(widen_panels)(const Conv *conv, Index panel, Index count, float *to) {
+    const Tensor *weights = &conv->call->operands[CONV_WEIGHTS];
+    const bool is_half = HAS_TYPE(conv, weights, FLOAT16);
+    const Index size = conv->runs * conv->run_length * PANEL_WIDTH;
+    for (Index p = 0; p < count; p++) {
+        Vec scales[PANEL_WIDTH / LANES];
+        UNROLL for (int v = 0; v < PANEL_WIDTH / LANES; v++) scales[v] = is_half ? vec_splat(1) : vec_load((const float *)conv->call->operands[CONV_SCALES].data + (panel + p) * PANEL_WIDTH + v * LANES);
+        const void *from = weights->data;
+        for (Index i = p * size; i < (p + 1) * size; i += PANEL_WIDTH) {
+            UNROLL for (int v = 0; v < PANEL_WIDTH / LANES; v++) vec_store(to + i + v * LANES, vec_multiply(ISA(load_narrow)(from, panel * size + i + v * LANES, is_half), scales[v]));
+        }
+    }
+    return to;
 }
 
 static TARGET void ISA(convolve_block)(const void *context, Index task, void *scratch) {
     const Conv *conv = context;
     const Call *call = conv->call;
     const Tensor *weights = &call->operands[CONV_WEIGHTS];
-    Index block = task / conv->strip_sets, set = task % conv->strip_sets;
-    Index first = part_start(conv->tiles, conv->blocks, block) * TILE_ROWS;
-    Index pitch = part_start(conv->tiles, conv->blocks, block + 1) * TILE_ROWS - first;
-    Index count = lesser(pitch, conv->pixels - first);
-    float **table = (float **)((char *)scratch + expression_scratch_size(call));
-    fill_conv_table(conv, first, count, table, pitch);
+    const Share share = share_of_task(&conv->cut, task);
+    const Index pitch = divide_up(share.pixel_count, TILE_ROWS) * TILE_ROWS;
+    float *widened = (float *)((char *)scratch + expression_scratch_size(call));
+    float **table = (float **)((char *)widened + widened_size(conv));
+    fill_conv_table(conv, share.first_pixel, share.pixel_count, table, pitch);
 
     Strip strip = {.panel_size = conv->runs * conv->run_length * PANEL_WIDTH, .runs = conv->runs, .pitch = pitch,
                    .low = call->parameters[CONV_LOW], .high = call->parameters[CONV_HIGH]};
-    Index first_channel = ISA(first_channel_of)(conv, part_start(conv->strips, conv->strip_sets, set));
-    Index end_channel = ISA(first_channel_of)(conv, part_start(conv->strips, conv->strip_sets, set + 1));
-    for (Index channel = first_channel, width; channel < end_channel; channel += width) {
-        Index group = channel / conv->group_channels, within = channel % conv->group_channels;
+    for (Index channel = share.first_channel, width; channel < share.end_channel; channel += width) {
+        Index group = channel / conv->cut.group_channels, within = channel % conv->cut.group_channels;
         Index panel = group * weights->shape[WEIGHT_PANELS] + within / PANEL_WIDTH, lane = within % PANEL_WIDTH;
-        strip.weights = (const float *)weights->data + panel * strip.panel_size + lane;
+        width = lesser(conv->cut.group_channels - within, TILE_WIDTH);
+        if (HAS_TYPE(conv, weights, FLOAT32)) {
+            strip.weights = (const float *)weights->data + panel * strip.panel_size + lane;
+            Index panels = divide_up(TILE_WIDTH, PANEL_WIDTH), next = lesser((panel + panels) * strip.panel_size, weights->count);
+            strip.coming_weights = (const float *)weights->data + next;
+            strip.coming_count = lane == 0 ? lesser(panels * strip.panel_size, weights->count - next) : 0;
+        } else {
+            if (lane == 0 || channel == share.first_channel)
+                strip.coming_weights = ISA(widen_panels)(conv, panel, divide_up(width, PANEL_WIDTH), widened);
+            strip.weights = widened + lane;
+        }
         strip.bias = (const float *)call->operands[CONV_BIAS].data + panel * PANEL_WIDTH + lane;
-        Index panels = divide_up(TILE_WIDTH, PANEL_WIDTH), next = lesser((panel + panels) * strip.panel_size, weights->count);
-        strip.coming_weights = (const float *)weights->data + next;
-        strip.coming_count = lane == 0 ? lesser(panels * strip.panel_size, weights->count - next) : 0;
         strip.first_input = group * conv->run_length;
         strip.end_input = strip.first_input + conv->run_length;
-        width = lesser(conv->group_channels - within, TILE_WIDTH);
-        ISA(multiply_strip)(&strip, table, count, channel, width, call->operand_count > CONV_RESIDUAL);
+        ISA(multiply_strip)(&strip, table, share.pixel_count, channel, width, call->operand_count > CONV_RESIDUAL);
     }
-
-    Index channels = call->operands[CONV_OUTPUT].shape[CHANNEL_AXIS];
-    if (conv->strip_sets == 1)
-        ISA(finish_elements)(call, first * channels, (first + count) * channels, scratch);
-    else
-        for (Index p = first; p < first + count; p++)
-            ISA(finish_elements)(call, p * channels + first_channel, p * channels + end_channel, scratch);
+    ISA(finish_share)(call, share, scratch);
 }
 
 static void ISA(run_conv)(const Call *call) {
     Conv conv = describe_conv(call);
-    conv.tiles = divide_up(conv.pixels, TILE_ROWS);
-    conv.strips = call->operands[CONV_WEIGHTS].shape[WEIGHT_GROUPS] * divide_up(conv.group_channels, TILE_WIDTH);
-    conv.blocks = divide_up(conv.tiles, conv.most_block_pixels / TILE_ROWS);
-    float cost = (float)call->operands[CONV_WEIGHTS].count * (float)(conv.tiles * TILE_ROWS);
-    Index tasks = count_tasks(call->workers, cost, conv.tiles * conv.strips);
-    /* Threads that share out channels each read only their own weights. But an expression is fastest on
-     * whole pixels. */
-    if (call->term_count)
-        conv.blocks = greater(conv.blocks, lesser(conv.tiles, tasks));
-    conv.strip_sets = lesser(conv.strips, divide_up(tasks, conv.blocks));
-    conv.blocks = greater(conv.blocks, lesser(conv.tiles, divide_up(tasks, conv.strip_sets)));
-    run_tasks(call->workers, ISA(convolve_block), &conv, conv.blocks * conv.strip_sets);
+    conv.cut = partition_conv(call, TILE_ROWS, TILE_WIDTH, conv.most_block_pixels, 1);
+    run_tasks(call->workers, ISA(convolve_block), &conv, conv.cut.blocks * conv.cut.strip_sets);
 }
 
 #undef TILE_WIDTH

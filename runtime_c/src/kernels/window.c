@@ -45,8 +45,15 @@ INLINE TapRange find_taps(const WindowAxis *window, Index output) {
 }
 
 INLINE float *pixel_at(const Tensor *image, Index batch, Index row, Index column) {
-    return (float *)image->data + batch * image->strides[BATCH_AXIS] + row * image->strides[ROW_AXIS] +
-           column * image->strides[COLUMN_AXIS];
+    return (float *)image->data + offset_at(image, batch, row, column);
+}
+
+INLINE int8_t *byte_pixel_at(const Tensor *image, Index batch, Index row, Index column) {
+    return (int8_t *)image->data + offset_at(image, batch, row, column);
+}
+
+INLINE Index count_pixels(const Tensor *image) {
+    return image->shape[BATCH_AXIS] * image->shape[ROW_AXIS] * image->shape[COLUMN_AXIS];
 }
 
 #endif

@@ -1,7 +1,8 @@
 /* Eight floats in x86's AVX2, with FMA. */
 
 #define ISA(name) name##_avx2
-#define TARGET __attribute__((target("avx2,fma")))
+#define TARGET __attribute__((target("avx2,fma,f16c")))
+#define IS_AVX2 1
 #define LANES 8
 #define TILE_ROWS 6
 #define TILE_VECTORS 2
@@ -11,6 +12,14 @@ typedef __m256 Vec;
 VECTOR_FUNCTION Vec vec_splat(float x) { return _mm256_set1_ps(x); }
 VECTOR_FUNCTION Vec vec_load(const float *from) { return _mm256_loadu_ps(from); }
 VECTOR_FUNCTION void vec_store(float *to, Vec x) { _mm256_storeu_ps(to, x); }
+
+VECTOR_FUNCTION Vec vec_load_halves(const uint16_t *from) {
+    return _mm256_cvtph_ps(_mm_loadu_si128((const void *)from));
+}
+
+VECTOR_FUNCTION Vec vec_load_bytes(const int8_t *from) {
+    return _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(_mm_loadl_epi64((const void *)from)));
+}
 
 VECTOR_FUNCTION __m256i ISA(mask_first)(Index count) {
     return _mm256_cmpgt_epi32(_mm256_set1_epi32((int)count), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));

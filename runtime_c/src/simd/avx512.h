@@ -1,7 +1,8 @@
 /* Sixteen floats in x86's AVX-512. */
 
 #define ISA(name) name##_avx512
-#define TARGET __attribute__((target("avx512f,avx2,fma")))
+#define TARGET __attribute__((target("avx512f,avx512bw,avx512vl,avx2,fma")))
+#define IS_AVX512 1
 #define LANES 16
 #define TILE_ROWS 7
 #define TILE_VECTORS 2
@@ -11,6 +12,14 @@ typedef __m512 Vec;
 VECTOR_FUNCTION Vec vec_splat(float x) { return _mm512_set1_ps(x); }
 VECTOR_FUNCTION Vec vec_load(const float *from) { return _mm512_loadu_ps(from); }
 VECTOR_FUNCTION void vec_store(float *to, Vec x) { _mm512_storeu_ps(to, x); }
+
+VECTOR_FUNCTION Vec vec_load_halves(const uint16_t *from) {
+    return _mm512_cvtph_ps(_mm256_loadu_si256((const void *)from));
+}
+
+VECTOR_FUNCTION Vec vec_load_bytes(const int8_t *from) {
+    return _mm512_cvtepi32_ps(_mm512_cvtepi8_epi32(_mm_loadu_si128((const void *)from)));
+}
 
 VECTOR_FUNCTION __mmask16 ISA(mask_first)(Index count) { return (__mmask16)((1u << lesser(count, LANES)) - 1); }
 

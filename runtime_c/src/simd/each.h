@@ -13,6 +13,9 @@
 #define vec_splat ISA(vec_splat)
 #define vec_load ISA(vec_load)
 #define vec_store ISA(vec_store)
+/* From float16 and from int8. */
+#define vec_load_halves ISA(vec_load_halves)
+#define vec_load_bytes ISA(vec_load_bytes)
 /* These touch the first `count` floats alone, or a whole vector if it has no more. `count` is at least 1. */
 #define vec_load_first ISA(vec_load_first)
 #define vec_store_first ISA(vec_store_first)
@@ -36,6 +39,16 @@
 #define vec_power_of_two ISA(vec_power_of_two)
 #define vec_sum_lanes ISA(vec_sum_lanes)
 #define vec_max_lanes ISA(vec_max_lanes)
+
+/* For the sets that cannot convert a float16 themselves. Moved into place, its bits are off by a power of
+ * two. */
+INLINE float widen_half(uint16_t half) {
+    uint32_t bits = (uint32_t)(half & 0x8000) << 16 | (uint32_t)(half & 0x7fff) << 13;
+    bits |= (half & 0x7c00) == 0x7c00 ? 0x7f800000u : 0;
+    float moved;
+    memcpy(&moved, &bits, sizeof moved);
+    return moved * 0x1p112f;
+}
 
 #include "../generated/kernel_files.h"
 

@@ -5,6 +5,8 @@
 
 #undef ISA
 #undef TARGET
+#undef IS_AVX2
+#undef IS_AVX512
 #undef LANES
 #undef TILE_ROWS
 #undef TILE_VECTORS

@@ -10,6 +10,12 @@ VECTOR_FUNCTION Vec vec_splat(float x) { return vdupq_n_f32(x); }
 VECTOR_FUNCTION Vec vec_load(const float *from) { return vld1q_f32(from); }
 VECTOR_FUNCTION void vec_store(float *to, Vec x) { vst1q_f32(to, x); }
 
+VECTOR_FUNCTION Vec vec_load_bytes(const int8_t *from) {
+    int32_t four;
+    memcpy(&four, from, sizeof four);
+    return vcvtq_f32_s32(vmovl_s16(vget_low_s16(vmovl_s8(vreinterpret_s8_s32(vdup_n_s32(four))))));
+}
+
 VECTOR_FUNCTION Vec vec_load_first(const float *from, Index count, float rest) {
     if (count >= LANES)
         return vec_load(from);
@@ -59,6 +65,9 @@ VECTOR_FUNCTION Vec vec_power_of_two(Vec n) {
 #define TILE_ROWS 6
 #define TILE_VECTORS 4
 
+VECTOR_FUNCTION Vec vec_load_halves(const uint16_t *from) {
+    return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(from)));
+}
 VECTOR_FUNCTION Vec vec_multiply_add(Vec a, Vec b, Vec sum) { return vfmaq_f32(sum, a, b); }
 VECTOR_FUNCTION Vec vec_divide(Vec a, Vec b) { return vdivq_f32(a, b); }
 VECTOR_FUNCTION Vec vec_sqrt(Vec x) { return vsqrtq_f32(x); }
@@ -70,6 +79,10 @@ VECTOR_FUNCTION float vec_max_lanes(Vec x) { return vmaxvq_f32(x); }
 
 #define TILE_ROWS 4
 #define TILE_VECTORS 2
+
+VECTOR_FUNCTION Vec vec_load_halves(const uint16_t *from) {
+    return (Vec){widen_half(from[0]), widen_half(from[1]), widen_half(from[2]), widen_half(from[3])};
+}
 
 VECTOR_FUNCTION Vec vec_multiply_add(Vec a, Vec b, Vec sum) { return vmlaq_f32(sum, a, b); }
 VECTOR_FUNCTION Vec vec_divide(Vec a, Vec b) {

@@ -11,6 +11,8 @@ typedef float Vec;
 VECTOR_FUNCTION Vec vec_splat(float x) { return x; }
 VECTOR_FUNCTION Vec vec_load(const float *from) { return *from; }
 VECTOR_FUNCTION void vec_store(float *to, Vec x) { *to = x; }
+VECTOR_FUNCTION Vec vec_load_halves(const uint16_t *from) { return widen_half(*from); }
+VECTOR_FUNCTION Vec vec_load_bytes(const int8_t *from) { return *from; }
 VECTOR_FUNCTION Vec vec_load_first(const float *from, Index count, float rest) {
     return count ? *from : rest;
 }

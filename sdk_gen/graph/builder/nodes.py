@@ -30,8 +30,24 @@ def apply(
     if len(arrays) == len(inputs) and is_fixed(shape):
         data = fold(op, arrays, typing.cast(tuple[int, ...], shape), storage_type(element_type).dtype)
         if data is not None:
-            return graph.constant(data, element_type)
+            return _keeping_narrowness(graph.constant(data, element_type), op, inputs)
     return graph.add_node(op, list(map(materialise, inputs)), shape, element_type)
+
+
+def _keeping_narrowness(result: Value, op: ops.Op, inputs: Sequence[Value]) -> Value:
+    """These are only hints: whatever stores a constant in fewer bits first checks that nothing is lost."""
+    if isinstance(op, ops.Call) and op.kernel is catalogue.CAST:
+        result.is_half = (inputs[0].type, result.type) == (ElementType.FLOAT16, ElementType.FLOAT32)
+    elif isinstance(op, ops.View | ops.Pad | ops.Concat) and result.type == ElementType.FLOAT32:
+        result.is_half = any(x.is_half for x in inputs)
+        if any(x.steps is not None for x in inputs):
+            shapes = typing.cast(list[tuple[int, ...]], [x.shape for x in (*inputs, result)])
+            steps = [
+                np.zeros(s, np.float32) if x.steps is None else x.steps
+                for x, s in zip(inputs, shapes, strict=False)
+            ]
+            result.steps = fold(op, steps, shapes[-1], steps[0].dtype)
+    return result
 
 
 def materialise(x: Value) -> Value:

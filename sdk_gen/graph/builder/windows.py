@@ -15,7 +15,18 @@ from ..ops import WindowAxis
 from ..sizes import Shape, Size, product
 from .arithmetic import add, divide, matmul, maximum
 from .nodes import apply, cast, narrow, require_same_type, widen
-from .views import concat, flip, full, move_axis, pad, reshape, take_range, transpose, with_length
+from .views import (
+    broadcast_to,
+    concat,
+    flip,
+    full,
+    move_axis,
+    pad,
+    reshape,
+    take_range,
+    transpose,
+    with_length,
+)
 
 Window = Sequence[WindowAxis]
 
@@ -126,9 +137,16 @@ def transposed_conv(x: Value, weights: Value, bias: Value | None, window: Window
     weights = transpose(
         functools.reduce(flip, tap_axes, weights), (0, *range(3, 3 + 2 * rank, 2), 1, *tap_axes, 2 + 2 * rank)
     )
-    y = conv(
-        x, reshape(weights, (phases * channels, *(axis.taps for axis in inner), depth)), None, inner, groups
-    )
+    # Where the output reaches past every window, the bias has to come after the padding.
+    if bias and all(sizes.is_at_least(pads, 0) for axis in window for pads in (axis.before, axis.after)):
+        spread = broadcast_to(
+            reshape(bias, (groups, 1, channels // groups)), (groups, phases, channels // groups)
+        )
+        offsets, bias = spread, None
+    else:
+        offsets = None
+    filters = reshape(weights, (phases * channels, *(axis.taps for axis in inner), depth))
+    y = conv(x, filters, offsets, inner, groups)
     lengths = y.shape[1:-1]
     y = reshape(y, (x.shape[0], *lengths, groups, *strides, channels // groups))
     y = transpose(

@@ -1,10 +1,11 @@
-"""Quantised operators, as exact integer arithmetic between float rescalings."""
+"""Quantised operators. Most are a float operator between a dequantisation and a quantisation, which a pass joins."""
 
 from typing import Any
 
 from runtime_py import ElementType
+from runtime_py.catalogue import ReduceMode
 
-from ....graph import Value
+from ....graph import Value, builder
 from ....graph.builder import (
     add,
     along,
@@ -12,8 +13,10 @@ from ....graph.builder import (
     cast,
     divide,
     expand_axis,
+    full,
     is_float,
     matmul,
+    move_axis,
     multiply,
     normalise_axis,
     quantise,
@@ -23,7 +26,8 @@ from ....graph.builder import (
 )
 from ....graph.sizes import product
 from ..protos import element_type
-from .windows import Conv
+from .arguments import Ints
+from .windows import Conv, taps_in, window_of
 
 _REAL, _WHOLE = ElementType.FLOAT32, ElementType.INT64
 
@@ -50,9 +54,12 @@ def QuantizeLinear(
     saturate: int = 1,
 ) -> Value:
     kind = zero_point.type if zero_point else element_type(output_dtype or ElementType.UINT8)
-    steps = divide(cast(x, _REAL), cast(_spread(scale, x, axis, block_size), _REAL))
     # The quotient is rounded to the stated precision, which by default is the scale's.
-    stated = element_type(precision or scale.type)
+    stated, scale = element_type(precision or scale.type), cast(_spread(scale, x, axis, block_size), _REAL)
+    if stated == _REAL and not is_float(kind):
+        zero = _spread(zero_point, x, axis, block_size) if zero_point else full(x.graph, (), 0, kind)
+        return builder.quantise_linear(cast(x, _REAL), scale, zero)
+    steps = divide(cast(x, _REAL), scale)
     steps = cast(cast(steps, stated), _REAL) if is_float(stated) else steps
     return quantise(
         steps, zero_point and _spread(zero_point, x, axis, block_size), kind, saturates=bool(saturate)
@@ -72,11 +79,26 @@ def DequantizeLinear(
     block_size: int = 0,
     output_dtype: int = 0,
 ) -> Value:
-    steps = _centred(x, zero_point and _spread(zero_point, x, axis, block_size), _REAL)
-    return cast(
-        multiply(steps, cast(_spread(scale, x, axis, block_size), _REAL)),
-        element_type(output_dtype or scale.type),
+    zero = _spread(_or_zero(zero_point, x), x, axis, block_size)
+    real = builder.dequantise_linear(x, cast(_spread(scale, x, axis, block_size), _REAL), zero)
+    return cast(real, element_type(output_dtype or scale.type))
+
+
+def _or_zero(zero_point: Value | None, x: Value) -> Value:
+    return zero_point or full(x.graph, (), 0, x.type)
+
+
+def DynamicQuantizeLinear(x: Value) -> list[Value]:
+    lowest, highest = (
+        reshape(builder.reduce(x, range(x.rank), mode), ())
+        for mode in (ReduceMode.MINIMUM, ReduceMode.MAXIMUM)
     )
+    lowest = builder.minimum(lowest, 0)
+    span = subtract(builder.maximum(highest, 0), lowest)
+    # The specification would divide zero by zero where every value is zero. This is onnxruntime's answer.
+    scale = builder.where(builder.equal(span, 0), 1, divide(span, 255))
+    zero_point = builder.quantise_linear(subtract(0, lowest), scale, full(x.graph, (), 0, ElementType.UINT8))
+    return [builder.quantise_linear(x, scale, zero_point), scale, zero_point]
 
 
 def _by_row(parameter: Value) -> Value:
@@ -84,6 +106,8 @@ def _by_row(parameter: Value) -> Value:
 
 
 def MatMulInteger(a: Value, b: Value, a_zero: Value | None = None, b_zero: Value | None = None) -> Value:
+    if min(a.rank, b.rank) > 1 and product(_or_zero(a_zero, a).shape) == 1:
+        return builder.integer_matmul(a, _or_zero(a_zero, a), b, _or_zero(b_zero, b))
     return cast(
         matmul(_centred(a, a_zero and _by_row(a_zero), _WHOLE), _centred(b, b_zero, _WHOLE)),
         ElementType.INT32,
@@ -91,10 +115,33 @@ def MatMulInteger(a: Value, b: Value, a_zero: Value | None = None, b_zero: Value
 
 
 def ConvInteger(
-    x: Value, w: Value, x_zero: Value | None = None, w_zero: Value | None = None, **window: Any
+    x: Value,
+    w: Value,
+    x_zero: Value | None = None,
+    w_zero: Value | None = None,
+    *,
+    auto_pad: str = "NOTSET",
+    dilations: Ints = (),
+    group: int = 1,
+    kernel_shape: Ints = (),
+    pads: Ints = (),
+    strides: Ints = (),
 ) -> Value:
-    operands = _centred(x, x_zero, _WHOLE), _centred(w, w_zero and _spread(w_zero, w, 0), _WHOLE)
-    return cast(Conv(*operands, **window), ElementType.INT32)
+    window = window_of(x.shape[2:], taps_in(w, kernel_shape), auto_pad, pads, strides, dilations)
+    image, weights = move_axis(x, 1, -1), move_axis(w, 1, -1)
+    if len(window) <= 2 and group > 0:
+        sums = builder.integer_conv(image, _or_zero(x_zero, x), weights, _or_zero(w_zero, w), window, group)
+    else:
+        operands = (
+            _centred(image, x_zero, _WHOLE),
+            _centred(weights, w_zero and _spread(w_zero, w, 0), _WHOLE),
+        )
+        sums = cast(builder.conv(*operands, None, window, group), ElementType.INT32)
+    return move_axis(sums, -1, 1)
+
+
+def _are_constant(*values: Value | None) -> bool:
+    return all(x.data is not None for x in values if x)
 
 
 def _rescaled(sums: Value, first: Value, second: Value, scale: Value, zero_point: Value) -> Value:
@@ -112,6 +159,19 @@ def QLinearMatMul(
     scale: Value,
     zero: Value,
 ) -> Value:
+    are_plain = (
+        a.type in builder.BYTES and b.type in builder.BYTES and min(a.rank, b.rank) > 1 and b_scale.rank < 2
+    )
+    if (
+        are_plain
+        and _are_constant(a_scale, a_zero, b, b_scale, b_zero)
+        and product(a_scale.shape) == product(scale.shape) == 1
+    ):
+        operands = (
+            DequantizeLinear(a, cast(a_scale, _REAL), a_zero),
+            DequantizeLinear(b, cast(b_scale, _REAL), b_zero, axis=-1),
+        )
+        return QuantizeLinear(matmul(*operands), cast(scale, _REAL), zero)
     if is_float(a.type) or is_float(b.type):
         sums = matmul(_centred(a, _by_row(a_zero), _REAL), _centred(b, b_zero, _REAL))
     else:
@@ -131,6 +191,10 @@ def QLinearConv(
     bias: Value | None = None,
     **window: Any,
 ) -> Value:
+    if _are_constant(x_scale, x_zero, w, w_scale, w_zero, bias):
+        offsets = bias and multiply(cast(bias, _REAL), multiply(x_scale, w_scale))
+        operands = DequantizeLinear(x, x_scale, x_zero), DequantizeLinear(w, w_scale, w_zero, axis=0), offsets
+        return QuantizeLinear(Conv(*operands, **window), scale, zero)
     sums = ConvInteger(x, w, x_zero, w_zero, **window)
     sums = add(sums, along(bias, 1, sums.rank)) if bias else sums
     return _rescaled(sums, x_scale, _spread(w_scale, sums, 1), scale, zero)

@@ -1,0 +1,63 @@
+/* AVX-512 VNNI sums four products of an unsigned byte and a signed one. each.h explains the names. */
+
+#define DOT(name) name##_vnni
+#define DOT_TARGET __attribute__((target("avx512vnni,avx512f,avx512bw,avx512vl,avx2,fma")))
+#define DOT_ROWS 7
+#define DOT_VECTORS 2
+#define ROWS_TOGETHER 1
+#define INPUT_SIZE 1
+#define INPUT_OFFSET 128
+
+INLINE DOT_TARGET __m512i DOT(make_unsigned)(__m512i bytes) {
+    return _mm512_xor_si512(bytes, _mm512_set1_epi8(-128));
+}
+
+/* It writes up to a vector past the end. */
+INLINE DOT_TARGET void pack_rows(int8_t *to, const int8_t *from, Index stride, Index depth, Index count) {
+    if (stride == depth)
+        depth *= count, count = 1;
+    const __mmask8 last = (__mmask8)((1u << depth % 64 / 8) - 1);
+    for (Index r = 0; r < count; r++, to += depth, from += stride) {
+        Index k = 0;
+        for (; k + 64 <= depth; k += 64)
+            _mm512_storeu_si512(to + k, DOT(make_unsigned)(_mm512_loadu_si512(from + k)));
+        _mm512_storeu_si512(to + k, DOT(make_unsigned)(_mm512_maskz_loadu_epi64(last, from + k)));
+    }
+}
+
+INLINE DOT_TARGET void multiply_rows(Ints sums[DOT_ROWS][DOT_VECTORS], const Ints *starts,
+                                     const int8_t *inputs, QuadWeights weights, const int rows,
+                                     const int vectors) {
+    const Index depth = weights.depth;
+    UNROLL for (int r = 0; r < rows; r++) {
+        UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = starts[v];
+    }
+    for (Index k = 0; k < depth; k += QUAD) {
+        __m512i w[DOT_VECTORS];
+        UNROLL for (int v = 0; v < vectors; v++) w[v] = _mm512_loadu_si512(weights.first + (v * depth + k) * PANEL_WIDTH);
+        UNROLL for (int r = 0; r < rows; r++) {
+            __m512i quad = _mm512_set1_epi32(read_quad(inputs + r * depth + k));
+            UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = _mm512_dpbusd_epi32(sums[r][v], quad, w[v]);
+        }
+    }
+}
+
+typedef __m512i Triple;
+
+/* Each quad gets one channel from the three rows, and a zero. */
+INLINE DOT_TARGET Triple load_weight_triple(const int8_t *first, const int8_t *second, const int8_t *third, Index count) {
+    const __m512i channels = _mm512_mullo_epi32(_mm512_set_epi32(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0), _mm512_set1_epi32(0x01010101));
+    const int8_t *rows[] = {first, second, third};
+    Triple triple = _mm512_setzero_si512();
+    UNROLL for (int i = 0; i < 3; i++) {
+        __m128i row = count >= INT_LANES ? _mm_loadu_si128((const void *)rows[i]) : ISA(load_bytes)(rows[i], count);
+        triple = _mm512_mask_shuffle_epi8(triple, 0x1111111111111111u << i, _mm512_broadcast_i32x4(row), channels);
+    }
+    return triple;
+}
+
+INLINE DOT_TARGET Triple load_input_triple(const int8_t *first, const int8_t *second, const int8_t *third, Index count) {
+    return DOT(make_unsigned)(load_weight_triple(first, second, third, count));
+}
+
+INLINE DOT_TARGET Ints add_products(Ints sums, Triple x, Triple w) { return _mm512_dpbusd_epi32(sums, x, w); }

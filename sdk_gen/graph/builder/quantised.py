@@ -1,0 +1,121 @@
+"""Quantised values, which stand for scale * (value - zero point).
+
+Inside a graph they are int8. Flipping a uint8's top bit, and its zero point's, gives an int8 that means the same.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from runtime_py import ElementType
+from runtime_py.tensors import Array
+
+from .. import ops
+from ..core import Graph, Value
+from ..sizes import Size, product
+from .arithmetic import divide, multiply, quantise, subtract
+from .nodes import apply, cast
+from .views import broadcast_shape, broadcast_to, full, move_axis, reshape, with_rank
+from .windows import Window, window_lengths
+
+_REAL, _SUM = ElementType.FLOAT32, ElementType.INT32
+BYTES = (ElementType.INT8, ElementType.UINT8)
+_SAME_BITS = bytes(range(256))
+FLIP = ops.Lookup(bytes(bits ^ 0x80 for bits in _SAME_BITS))
+
+
+def in_steps(graph: Graph, whole_numbers: Array, steps: Array) -> Value:
+    """Their float32 product, which is kept in the file as the numbers and the steps."""
+    steps = np.asarray(steps, np.float32)
+    constant = graph.constant(whole_numbers.astype(np.float32) * steps, _REAL)
+    constant.steps = np.broadcast_to(np.abs(steps), np.shape(constant.data))  # type: ignore[arg-type]
+    return constant
+
+
+def in_halves(graph: Graph, array: Array) -> Value:
+    """The nearest float16 values as float32, which are kept in the file as float16."""
+    return cast(graph.constant(array.astype(np.float16)), _REAL)
+
+
+def lookup(x: Value, table: bytes, element_type: ElementType) -> Value:
+    if isinstance(x.op, ops.Lookup):
+        x, table = x.operands[0], x.op.table.translate(table)
+    is_same = (table, element_type) == (_SAME_BITS, x.type)
+    return x if is_same else apply(ops.Lookup(table), [x], x.shape, element_type)
+
+
+def flipped_to(x: Value, element_type: ElementType) -> Value:
+    """Between int8 and uint8, keeping the order."""
+    return x if x.type == element_type else lookup(x, FLIP.table, element_type)
+
+
+def signed(x: Value) -> Value:
+    return flipped_to(x, ElementType.INT8)
+
+
+def _are_scalars(*values: Value) -> bool:
+    return all(product(x.shape) == 1 for x in values)
+
+
+def quantise_linear(x: Value, scale: Value, zero_point: Value) -> Value:
+    """To the zero point's type. The scale and the zero point broadcast over the float32 values."""
+    if zero_point.type not in BYTES or not _are_scalars(scale, zero_point):
+        return quantise(divide(x, scale), zero_point, zero_point.type)
+    inputs = [x, reshape(scale, ()), signed(reshape(zero_point, ()))]
+    return flipped_to(apply(ops.Quantise(), inputs, x.shape, ElementType.INT8), zero_point.type)
+
+
+def dequantise_linear(x: Value, scale: Value, zero_point: Value) -> Value:
+    """The zero point has the values' type."""
+    if x.type in BYTES and x.data is not None and scale.data is not None and zero_point.data is not None:
+        return in_steps(x.graph, np.asarray(x.data.astype(np.int16) - zero_point.data), scale.data)
+    if x.type != zero_point.type or x.type not in BYTES or not _are_scalars(scale, zero_point):
+        return multiply(subtract(cast(x, _REAL), cast(zero_point, _REAL)), scale)
+    inputs = [signed(x), reshape(scale, ()), signed(reshape(zero_point, ()))]
+    return apply(ops.Dequantise(), inputs, x.shape, _REAL)
+
+
+def _sum_products(
+    x: Value, x_zero: Value, weights: Value, zeros: Value, window: Window, shape: Sequence[Size]
+) -> Value:
+    channels = weights.shape[:2]
+    vectors = cast(signed(zeros), _SUM), full(x.graph, (), 0, _SUM), full(x.graph, (), 1, _REAL)
+    inputs = [
+        signed(x),
+        signed(weights),
+        signed(reshape(x_zero, ())),
+        *(broadcast_to(v, channels) for v in vectors),
+    ]
+    return apply(ops.IntegerConv(tuple(window)), inputs, shape, _SUM)
+
+
+def integer_conv(
+    x: Value, x_zero: Value, weights: Value, weight_zeros: Value, window: Window, groups: int
+) -> Value:
+    """As conv with up to two window axes, but the exact int32 sums for bytes less their zero points."""
+    channels = weights.shape[0]
+    x.graph.require_equal(
+        x.shape[-1], weights.shape[-1] * groups, "the input must have as many channels as the weights"
+    )
+    grouped = reshape(weights, (groups, channels // groups, *weights.shape[1:]))
+    zeros = reshape(broadcast_to(weight_zeros, [channels]), grouped.shape[:2])
+    return _sum_products(
+        x, x_zero, grouped, zeros, window, (x.shape[0], *window_lengths(x, window), channels)
+    )
+
+
+def integer_matmul(a: Value, a_zero: Value, b: Value, b_zeros: Value) -> Value:
+    """Likewise for matrices, with a zero point for each column of b. Each of a batch of those is a group."""
+    (rows, depth), columns = a.shape[-2:], b.shape[-1]
+    a.graph.require_equal(depth, b.shape[-2], f"the inner lengths of {a!r} and {b!r} must be equal")
+    if product(b.shape[:-2]) == 1:
+        a, weights = with_rank(a, max(a.rank, b.rank)), reshape(move_axis(b, -1, -2), (1, columns, depth))
+        zeros = reshape(b_zeros, (1, product(b_zeros.shape)))
+        return _sum_products(a, a_zero, weights, zeros, (), (*a.shape[:-1], columns))
+    batch = broadcast_shape(a, (*b.shape[:-2], 1, 1))[:-2]
+    groups = product(batch)
+    x = reshape(move_axis(broadcast_to(a, (*batch, rows, depth)), -2, 0), (rows, groups * depth))
+    weights = reshape(move_axis(broadcast_to(b, (*batch, depth, columns)), -1, -2), (groups, columns, depth))
+    zeros = reshape(broadcast_to(b_zeros, (*batch, 1, columns)), (groups, columns))
+    sums = _sum_products(x, a_zero, weights, zeros, (), (rows, groups * columns))
+    return move_axis(reshape(sums, (rows, *batch, columns)), 0, -2)
