@@ -10,7 +10,8 @@ from support.tools import real_model, sdk_gen_command
 
 import runtime_py
 import sdk_gen
-from runtime_py.catalogue import CONV
+from runtime_py import ElementType
+from runtime_py.catalogue import CONV, CONV_INT8
 from sdk_gen.importers import load_source
 from sdk_gen.model import program_of, with_program
 from sdk_gen.options import TrialOptions
@@ -27,12 +28,11 @@ MODELS = """
 
 def with_a_layer_negated(model):
     program = program_of(model)
-    layers = [step for step in program.steps if step.kernel == CONV.number]
+    layers = [step for step in program.steps if step.kernel in (CONV.number, CONV_INT8.number)]
     weights = program.buffers[layers[len(layers) // 2].operands[2].buffer]
     data = bytearray(model.to_bytes())
-    np.frombuffer(
-        data, np.float32, program.sizes[weights.count], program.weights_offset + program.sizes[weights.offset]
-    )[:] *= -1
+    start = program.weights_offset + program.sizes[weights.offset]
+    np.frombuffer(data, ElementType(weights.type).dtype, program.sizes[weights.count], start)[:] *= -1
     return sdk_gen.Model(bytes(data))
 
 

@@ -59,7 +59,9 @@ def _stored(x: Value) -> _Stored | None:
     if isinstance(x.op, ops.Dequantise) and (parameters := _parameters(x)):
         return _Stored(x.operands[0], *parameters)
     if whole := as_whole_numbers(x, range(x.rank)):
-        return _Stored(x.graph.constant(whole.numbers), whole.steps.reshape(())[()], whole.zero_points.item())
+        return _Stored(
+            x.graph.constant(whole.numbers), np.float32(whole.steps.item()), whole.zero_points.item()
+        )
     return None
 
 

@@ -1,5 +1,6 @@
 /* driver MODEL THREADS: runs a model of fixed sizes on inputs from standard input, and writes its outputs to
- * standard output. It lets the tests reach builds that Python cannot load. */
+ * standard output and its instruction set to standard error. It lets the tests reach builds that Python
+ * cannot load. */
 
 #include "sdk_runtime.h"
 
@@ -23,6 +24,7 @@ int main(int argc, char **argv) {
     require(sdk_model_open(argv[1], &model, &error));
     require(sdk_session_open(model, &options, &session, &error));
 
+    fputs(sdk_instruction_set_name(sdk_session_instruction_set(session)), stderr);
     size_t count = sdk_model_input_count(model);
     sdk_tensor_info *infos = calloc(count, sizeof *infos);
     sdk_tensor *inputs = calloc(count, sizeof *inputs);

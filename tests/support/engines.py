@@ -21,6 +21,8 @@ from .tools import ROOT, WARNINGS, run, tool
 
 EMULATED = {
     "arm64": (Target("aarch64-linux-gnu.2.28"), "qemu-aarch64", "cortex-a53", "aarch64-linux-gnu"),
+    "arm64_dot": (Target("aarch64-linux-gnu.2.28"), "qemu-aarch64", "cortex-a76", "aarch64-linux-gnu"),
+    "arm64_i8mm": (Target("aarch64-linux-gnu.2.28"), "qemu-aarch64", "max", "aarch64-linux-gnu"),
     "armv7": (
         Target("arm-linux-gnueabihf.2.28", "cortex_a7"),
         "qemu-arm",
@@ -39,8 +41,11 @@ COMPILED = {
     "gcc": ("gcc", "-O2", "-ffp-contract=fast"),
     "sanitized": ("clang-19", "-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"),
 }
-LOADED = [isa.name.lower() for isa in InstructionSet if isa != InstructionSet.AUTO]
-ENGINES = [*LOADED, *COMPILED, *EMULATED]
+LOADED = ["portable", "avx2", "avx512", "avx512_vnni", "neon"]
+# What each emulated processor should be found to have.
+EMULATED_SETS = {"arm64_dot": "neon_dot", "arm64_i8mm": "neon_i8mm", "armv6": "portable"}
+INTEGER_ENGINES = [*LOADED, *COMPILED, *EMULATED]
+ENGINES = [name for name in INTEGER_ENGINES if name not in ("avx512_vnni", "arm64_dot", "arm64_i8mm")]
 
 full_library = cache(sdk_gen.host_library)
 
@@ -88,6 +93,8 @@ def run_in_engine(engine, model, inputs, threads):
             [*_driver(engine), Path(folder, "model.sdkm"), str(threads)], input=data, capture_output=True
         )
     assert done.returncode == 0, done.stderr.decode()
+    if engine in EMULATED:
+        assert done.stderr.decode().lower() == EMULATED_SETS.get(engine, "neon")
     outputs, start = {}, 0
     for info in model.outputs:
         array = np.frombuffer(done.stdout, info.element_type.dtype, int(np.prod(info.shape)), start)

@@ -84,6 +84,8 @@ def run_onnxruntime(model, inputs):
     options = onnxruntime.SessionOptions()
     options.log_severity_level, options.intra_op_num_threads = 4, 1
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    # It plans for shapes that it has inferred, which for pooling with ceil_mode can be wrong.
+    options.enable_mem_reuse = False
     session = onnxruntime.InferenceSession(
         model.SerializeToString() if isinstance(model, onnx.ModelProto) else model, options
     )

@@ -39,7 +39,7 @@ def in_halves(graph: Graph, array: Array) -> Value:
 
 def lookup(x: Value, table: bytes, element_type: ElementType) -> Value:
     if isinstance(x.op, ops.Lookup):
-        x, table = x.operands[0], x.op.table.translate(table)
+        table, x = x.op.table.translate(table), x.operands[0]
     is_same = (table, element_type) == (_SAME_BITS, x.type)
     return x if is_same else apply(ops.Lookup(table), [x], x.shape, element_type)
 
