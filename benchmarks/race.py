@@ -1,75 +1,106 @@
-"""Races generated libraries against onnxruntime: python benchmarks/race.py [MODEL.onnx...]
+"""Races generated libraries against onnxruntime, LiteRT, ncnn and MNN.
 
-Batch 1, warm, through each engine's Python binding. The engines take turns in rounds, because a machine's
-speed drifts, and the figure is the median of the rounds' ratios. It exits with 1 if a target is missed.
+Batch 1, warm, through each engine's Python binding. The engines take turns in rounds, because a machine's speed
+drifts, and a ratio is the median over the rounds of our time to that of the fastest peer whose answer is right.
+It exits with 1 if a target is missed.
 """
 
+import argparse
+import json
 import os
-import statistics
+import platform
+import re
 import sys
-import time
-from collections.abc import Callable
-from functools import partial
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import asdict, replace
 from pathlib import Path
 
-import numpy as np
-import onnxruntime
+from harness import standings
+from harness.cases import SETS, Case, add_models_argument, chosen_models, load_case
+from harness.engines import OURS, Entry
+from harness.entries import our_entry, peer_entries, peer_versions
+from harness.standings import OURS_ON_AVX2, Heat, threads_text
+from harness.tables import report_targets
+from harness.worker import EngineError, Worker
 
-import runtime_py
-import sdk_gen
+from runtime_py import InstructionSet
 
-DEFAULT_MODELS = ("mobilenetv2_f32.onnx", "resnet18_f32.onnx", "ultraface_rfb320.onnx")
-# The most that our time may be of onnxruntime's, by model and threads.
-TARGETS = {("mobilenetv2_f32.onnx", 1): 1.0, ("mobilenetv2_f32.onnx", 2): 1.15}
-ROUNDS, RUNS_PER_ROUND = 31, 10
-# onnxruntime's threads spin for a while after a run, and would take a core from the other engine.
-PAUSE_SECONDS = 0.2
-
-
-def time_round(run: Callable[[], object], threads: int) -> float:
-    time.sleep(PAUSE_SECONDS * (threads > 1))
-    marks = [time.perf_counter()]
-    for _ in range(RUNS_PER_ROUND):
-        run()
-        marks.append(time.perf_counter())
-    return float(np.median(np.diff(marks)))
+TURN_SECONDS = 0.04
 
 
-def race(path: Path, threads: int) -> tuple[float, float, float]:
-    """Our seconds, the peer's, and the ratio."""
-    model = sdk_gen.slim(path)
-    ours = runtime_py.Session(model.to_bytes(), library=sdk_gen.host_library(model), threads=threads)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = threads, 3
-    peer = onnxruntime.InferenceSession(path, options)
-    random = np.random.default_rng(0)
-    shapes = {info.name: [1 if isinstance(n, str) else n for n in info.shape] for info in model.inputs}
-    inputs = {name: random.uniform(-1, 1, shape).astype(np.float32) for name, shape in shapes.items()}
-    for found, expected in zip(ours.run(inputs).values(), peer.run(None, inputs), strict=True):
-        np.testing.assert_allclose(found, expected, rtol=0, atol=1e-4 * np.ptp(expected))
-    engines = partial(ours.run, inputs), partial(peer.run, None, inputs)
-    our_times, peer_times = zip(
-        *([time_round(run, threads) for run in engines] for _ in range(ROUNDS)), strict=True
-    )
-    ratios = (a / b for a, b in zip(our_times, peer_times, strict=True))
-    return statistics.median(our_times), statistics.median(peer_times), statistics.median(ratios)
+def run_heat(case: Case, entries: Mapping[str, Entry], threads: int, rounds: int) -> Heat:
+    heat = Heat(case.name, threads, {name: [] for name in entries}, {})
+    with ExitStack() as stack:
+        workers = {name: stack.enter_context(Worker()) for name in entries}
+        for round_number in range(-1, rounds):
+            for name in list(heat.seconds):
+                try:
+                    if round_number < 0:
+                        workers[name].ask("load", entries[name], threads)
+                        case.check(entries[name].engine, workers[name].ask("start"))
+                        workers[name].ask("time_runs", TURN_SECONDS)
+                    else:
+                        heat.seconds[name].append(workers[name].ask("time_runs", TURN_SECONDS))
+                except EngineError as error:
+                    del heat.seconds[name]
+                    heat.absent[name] = str(error)
+    return heat
+
+
+def race(case: Case, thread_counts: Sequence[int], rounds: int) -> Iterator[Heat]:
+    with tempfile.TemporaryDirectory() as folder:
+        ours = {OURS: our_entry(case, Path(folder))}
+        if platform.machine().lower() in ("x86_64", "amd64"):
+            settings = ours[OURS].settings | {"instruction_set": InstructionSet.AVX2}
+            ours[OURS_ON_AVX2] = replace(ours[OURS], settings=settings)
+        peers, unconverted = peer_entries(case)
+        for threads in thread_counts:
+            heat = run_heat(case, ours | peers, threads, rounds)
+            heat.absent |= unconverted
+            progress = f"{case.name}, {threads_text(threads)}: {heat.ratio():.2f} of {heat.best_peer}"
+            print(progress, file=sys.stderr)
+            yield heat
+
+
+def describe_machine() -> str:
+    details = Path("/proc/cpuinfo")
+    named = re.search(r"model name\s*: (.+)", details.read_text()) if details.exists() else None
+    return f"{named[1] if named else platform.machine()}, {os.cpu_count()} cores, {platform.system()}"
 
 
 def main() -> int:
-    folder = os.environ.get("SDK_GEN_MODELS")
-    if not sys.argv[1:] and not folder:
-        sys.exit("Name some models, or set SDK_GEN_MODELS.")
-    missed = False
-    print(f"| Model | Threads | sdk-gen | onnxruntime {onnxruntime.__version__} | Ratio | Target |")
-    print("|---" * 6 + "|")
-    for path in map(Path, sys.argv[1:] or [f"{folder}/{name}" for name in DEFAULT_MODELS]):
-        for threads in (1, 2):
-            ours, peer, ratio = race(path, threads)
-            target = TARGETS.get((path.name, threads))
-            missed |= target is not None and ratio > target
-            times = f"{ours * 1e3:.2f} ms | {peer * 1e3:.2f} ms"
-            print(f"| {path.stem} | {threads} | {times} | {ratio:.2f} | {target or ''} |")
-    return int(missed)
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_models_argument(parser, list(SETS))
+    parser.add_argument("--threads", type=int, action="append", help="may be repeated; 1 and 2 by default")
+    parser.add_argument("--rounds", type=int, default=11)
+    parser.add_argument("--save", type=Path, metavar="FILE.json", help="keep every round's times")
+    parser.add_argument("--load", type=Path, metavar="FILE.json", help="report saved times, and run nothing")
+    parser.add_argument("--chart", type=Path, metavar="FILE.svg")
+    options = parser.parse_args()
+    thread_counts = options.threads or [1, 2]
+    if min(options.rounds, *thread_counts) < 1:
+        parser.error("rounds and threads must be at least 1")
+
+    if options.load:
+        results = json.loads(options.load.read_text())
+    else:
+        results = {"machine": describe_machine(), "versions": peer_versions(), "heats": []}
+        for name in chosen_models(options.models):
+            results["heats"] += map(asdict, race(load_case(name), thread_counts, options.rounds))
+            if options.save:
+                options.save.write_text(json.dumps(results, indent=1))
+
+    heats = [Heat(**fields) for fields in results["heats"]]
+    versions = ", ".join(f"{name} {version}" for name, version in results["versions"].items())
+    print(f"{results['machine']}. {versions}. The fastest peer is in bold.")
+    for table in standings.tables(heats):
+        print(f"\n{table}")
+    if options.chart:
+        options.chart.write_text(standings.chart(heats))
+    is_wrong = any(OURS in heat.absent for heat in heats)
+    return report_targets(list(standings.targets(heats))) or int(is_wrong)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,183 @@
+"""Shows where a model's time goes: each step's time, multiply-adds and share of the machine's peak.
+
+Steps are timed within whole runs, so each meets the caches as it really would. Multiply-adds are those of the
+layer's definition: padding a tile earns nothing, and a method that needs fewer can pass 100%.
+"""
+
+import argparse
+import ctypes
+import math
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from harness.cases import Case, chosen_models, load_case
+from harness.engines import OURS
+from harness.standings import threads_text
+from harness.tables import markdown_table
+from harness.worker import EngineError
+
+from runtime_py import ElementType, Error, InstructionSet, Session
+from runtime_py.catalogue import KERNELS, Function
+from runtime_py.program import Program, Step, View
+from runtime_py.tensors import Array
+from sdk_gen.build.toolchain import build_library, build_program, host_target
+from sdk_gen.emit.runtime import runtime_sources
+from sdk_gen.model import program_of
+
+HARNESS = Path(__file__).parent / "harness"
+LEAST_RUNS = 5
+BYTES_PER_TERM = 4
+
+
+@dataclass(frozen=True)
+class Layer:
+    kind: str
+    shapes: str
+    expression: str
+    is_int8: bool
+    multiply_adds: int
+    seconds: float = 0
+
+
+def describe(program: Program, step: Step) -> Layer:
+    """Kernels are known by how their names start, so that conv_int8 counts as conv does."""
+
+    def shape_of(view: View) -> list[int]:
+        # A size that comes from data is negative here, and such a step is credited with nothing.
+        return [max(program.sizes[index], 0) for index in view.shape]
+
+    kernel = KERNELS[step.kernel]
+    output, *operands = map(shape_of, step.operands)
+    attributes = {a.name: program.sizes[i] for a, i in zip(kernel.attributes, step.attributes, strict=True)}
+    kind, depth = kernel.name, 0
+    if kernel.name.startswith(("conv", "depthwise")):
+        source, weights = operands[:2]
+        is_dense = kernel.name.startswith("conv")
+        rows, columns = weights[2:4] if is_dense else weights[-3:-1]
+        rows, columns = attributes.get("taps_y", rows), attributes.get("taps_x", columns)
+        depth = rows * columns * (source[-1] // weights[0] if is_dense else 1)
+        kind += f" {rows}x{columns}"
+        kind += f" /{attributes['stride_x']}" * (attributes["stride_x"] > 1)
+        kind += " dilated" * (attributes["dilation_x"] > 1)
+    elif kernel.name.startswith("matmul"):
+        depth = operands[0][-1]
+    shapes = " > ".join("x".join(map(str, shape)) for shape in (*operands[:1], output))
+    expression = " ".join(Function(number).name.lower() for number in step.expression[::BYTES_PER_TERM])
+    is_int8 = any(
+        program.buffers[view.buffer].type in (ElementType.INT8, ElementType.UINT8)
+        for view in step.operands[1:2]
+    )
+    return Layer(kind, shapes, expression, is_int8, math.prod(output) * depth)
+
+
+def build_timed_library(case: Case) -> Path:
+    """The model's own library, with harness/step_timer.c around each call of a kernel."""
+    name, head = "sdk", re.compile(r"(static \w+ call_kernel)(\([^)]*\)) \{")
+    sources = runtime_sources(name, case.model)
+    sources = {path: head.sub(r"\1\2;\n\1_untimed\2 {", text) for path, text in sources.items()}
+    sources[f"{name}.c"] += (HARNESS / "step_timer.c").read_text()
+    return build_library(name, sources, host_target())
+
+
+def time_steps(case: Case, session: Session, library: Path, seconds: float) -> tuple[Array, float]:
+    """The median time of each step, and of a whole run."""
+    times = np.zeros(len(program_of(case.model).steps))
+    ctypes.CDLL(str(library.resolve())).time_steps_into(ctypes.c_void_p(times.ctypes.data))
+    case.check(OURS, list(session.run(case.our_inputs).values()))
+    steps, wholes = list[Array](), list[float]()
+    end = time.perf_counter() + seconds
+    while time.perf_counter() < end or len(steps) < LEAST_RUNS:
+        times[:] = 0
+        began = time.perf_counter()
+        session.run(case.our_inputs)
+        wholes.append(time.perf_counter() - began)
+        steps.append(times.copy())
+    return np.median(steps, axis=0), float(np.median(wholes))
+
+
+def measure_peaks(instruction_set: InstructionSet) -> dict[str, float]:
+    """A core's multiply-adds a second, for float and int8. AVX2 is held to what AVX2 can do."""
+    program = build_program({"peak.c": (HARNESS / "peak.c").read_text()}, host_target())
+    peaks: dict[str, float] = {}
+    for line in subprocess.check_output([program], text=True).splitlines():
+        instructions, kind, rate = line.split()
+        if instructions == "avx2" or instruction_set != InstructionSet.AVX2:
+            peaks[kind] = max(peaks.get(kind, 0), float(rate))
+    return peaks
+
+
+COST_HEADINGS = ("Time (us)", "Of all", "Multiply-adds (M)", "Of peak")
+
+
+def cost_cells(layers: Sequence[Layer], total: float, peaks: Mapping[str, float]) -> list[str]:
+    seconds, work = sum(layer.seconds for layer in layers), sum(layer.multiply_adds for layer in layers)
+    least = sum(layer.multiply_adds / peaks["int8" if layer.is_int8 else "float"] for layer in layers)
+    shares = [f"{work / 1e6:.2f}", f"{least / seconds:.0%}"] if work and seconds else ["", ""]
+    return [f"{seconds * 1e6:.1f}", f"{seconds / total:.1%}", *shares]
+
+
+def print_tables(layers: Mapping[int, Layer], peaks: Mapping[str, float], slowest: int | None) -> None:
+    total = sum(layer.seconds for layer in layers.values())
+    by_time = sorted(layers, key=lambda index: -layers[index].seconds)
+    rows = [
+        [index, layer.kind, layer.shapes, *cost_cells([layer], total, peaks), layer.expression]
+        for index, layer in ((index, layers[index]) for index in sorted(by_time[:slowest]))
+    ]
+    if rows:
+        print(markdown_table(("Step", "Kind", "Shapes", *COST_HEADINGS, "Expression"), rows) + "\n")
+    kinds: dict[str, list[Layer]] = {}
+    for layer in layers.values():
+        kinds.setdefault(layer.kind, []).append(layer)
+    groups = sorted(kinds.items(), key=lambda pair: -sum(layer.seconds for layer in pair[1]))
+    rows = [
+        [kind, len(group), *cost_cells(group, total, peaks)]
+        for kind, group in (*groups, ("All", list(layers.values())))
+    ]
+    print(markdown_table(("Kind", "Steps", *COST_HEADINGS), rows) + "\n")
+
+
+def profile(case: Case, options: argparse.Namespace) -> None:
+    library, wanted = build_timed_library(case), InstructionSet[options.instruction_set.upper()]
+    data, program = case.model.to_bytes(), program_of(case.model)
+    with Session(data, library=library, threads=options.threads, instruction_set=wanted) as session:
+        seconds, whole = time_steps(case, session, library, options.seconds)
+    assert session.instruction_set is not None
+    peaks = {kind: rate * options.threads for kind, rate in measure_peaks(session.instruction_set).items()}
+    print(
+        f"{case.name}, {session.instruction_set.name} on {threads_text(options.threads)}:",
+        f"{whole * 1e6:.1f} us a run, with Python and the timers.",
+        f"Peak: {peaks['float'] / 1e9:.0f} G multiply-adds a second in float, {peaks['int8'] / 1e9:.0f} G in int8.\n",
+    )
+    layers = {
+        index: replace(describe(program, step), seconds=seconds[index])
+        for index, step in enumerate(program.steps)
+        if step.kernel
+    }
+    print_tables(layers, peaks, options.slowest)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="+", metavar="MODEL", help="a set, or a model in the manifest")
+    parser.add_argument(
+        "--instruction-set", choices=[each.name.lower() for each in InstructionSet], default="auto"
+    )
+    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--seconds", type=float, default=1, help="how long to keep running each model")
+    parser.add_argument("--slowest", type=int, metavar="N", help="list only the N slowest steps")
+    options = parser.parse_args()
+    for name in chosen_models(options.models):
+        try:
+            profile(load_case(name), options)
+        except (EngineError, Error) as error:
+            sys.exit(f"{name}: {error}")
+
+
+if __name__ == "__main__":
+    main()
