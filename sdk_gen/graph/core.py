@@ -6,7 +6,7 @@ A block is whatever its results depend on, so a node that nothing uses is gone w
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -69,7 +69,7 @@ class Value:
         return self.data is not None and self.data.dtype == object
 
     def is_result(self) -> bool:
-        return self.block is not None and self in self.block.results()
+        return self.block is not None and self in self.block.ports_of
 
     def is_used_only_by(self, node: Node) -> bool:
         return all(user is node for user in self.users) and not self.is_result()
@@ -81,6 +81,17 @@ class Node:
     inputs: list[Value]
     output: Value
     sources: tuple[str, ...]  # The source model's nodes that this one stands for.
+    # Where each value is among the inputs. A concatenation may have thousands, and all get replaced.
+    positions: dict[Value, list[int]] | None = None
+
+    def replace_input(self, old: Value, new: Value) -> None:
+        if self.positions is None:
+            self.positions = {}
+            for position, value in enumerate(self.inputs):
+                self.positions.setdefault(value, []).append(position)
+        for position in self.positions.pop(old, ()):
+            self.inputs[position] = new
+            self.positions.setdefault(new, []).append(position)
 
 
 class Requirement(NamedTuple):
@@ -101,6 +112,8 @@ class Block:
         self.probes: dict[str, Value] = {}
         # For each value that lasts between runs, what it becomes.
         self.next_states: dict[Value, Value] = {}
+        # Where each result is listed in those three. `nodes` brings it up to date, and `replace` keeps it so.
+        self.ports_of: dict[Value, list[tuple[dict[Any, Value], Any]]] = {}
         self.effects: list[Value] = []
         # What must hold at run time: what to say if it does not, and how many effects come before it.
         self.requirements: dict[Requirement, tuple[str, int]] = {}
@@ -137,7 +150,17 @@ class Block:
                 stack += [(node, True), *((value.producer, False) for value in reversed(node.inputs))]
         for value in {*self.results(), *self.parameters, *(value for node in order for value in node.inputs)}:
             value.users = [user for user in value.users if user in order]
+        self._index_references(order)
         return list(order)
+
+    def _index_references(self, nodes: Iterable[Node]) -> None:
+        for node in nodes:
+            node.positions = None
+        self.ports_of = {}
+        results: tuple[dict[Any, Value], ...] = self.outputs, self.probes, self.next_states
+        for ports in results:
+            for key, value in ports.items():
+                self.ports_of.setdefault(value, []).append((ports, key))
 
     def blocks(self) -> Iterator[Block]:
         """This one, and all those inside it."""
@@ -151,13 +174,13 @@ class Block:
 
     def replace(self, old: Value, new: Value) -> None:
         for user in old.users:
-            user.inputs = [new if value is old else value for value in user.inputs]
+            user.replace_input(old, new)
         if new.block:
             new.users += old.users
         old.users = []
-        results: tuple[dict[Any, Value], ...] = self.outputs, self.probes, self.next_states
-        for ports in results:
-            ports.update({name: new for name, value in ports.items() if value is old})
+        for ports, key in self.ports_of.pop(old, ()):
+            ports[key] = new
+            self.ports_of.setdefault(new, []).append((ports, key))
         unused = [old]
         while unused:
             value = unused.pop()

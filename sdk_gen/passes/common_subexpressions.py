@@ -1,27 +1,34 @@
 """Makes nodes that do the same thing to the same values into one."""
 
 import hashlib
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from functools import cache
 
-import numpy as np
-
-from ..graph import Graph, Value
+from ..graph import Graph, Node, Value
 from ..graph.folding import compact
 
 
 def merge_common_subexpressions(graph: Graph) -> None:
-    @cache
-    def identity(value: Value) -> Hashable:
-        if value.data is None:
-            return value
-        elements = np.ascontiguousarray(compact(value.data))
-        return value.type, value.shape, elements.shape, hashlib.sha256(elements.tobytes()).digest()
-
+    contents = cache(_contents)
     for block in graph.blocks():
-        seen: dict[Hashable, Value] = {}
+        alike: dict[Hashable, Node] = {}
+        equal: dict[Hashable, Node] = {}
         for node in block.nodes():
-            output = node.output
-            first = seen.setdefault((node.op, output.type, output.shape, *map(identity, node.inputs)), output)
-            if first is not output:
-                block.replace(output, first)
+            # Weights are large, so they are read only where nothing else tells two nodes apart.
+            earlier = alike.setdefault(_key(node, lambda value: (value.type, value.shape)), node)
+            if earlier is not node:
+                equal.setdefault(_key(earlier, contents), earlier)
+                first = equal.setdefault(_key(node, contents), node)
+                if first is not node:
+                    block.replace(node.output, first.output)
+
+
+def _key(node: Node, constant_key: Callable[[Value], Hashable]) -> Hashable:
+    inputs = (value if value.data is None else constant_key(value) for value in node.inputs)
+    return node.op, node.output.type, node.output.shape, *inputs
+
+
+def _contents(constant: Value) -> Hashable:
+    assert constant.data is not None
+    elements = compact(constant.data)
+    return constant.type, constant.shape, elements.shape, hashlib.sha256(elements.tobytes()).digest()

@@ -1,11 +1,10 @@
 """Puts the lowered steps, the memory plan and the weights together as a program."""
 
-import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from runtime_py import DataLayout, ElementType, OptimizationLevel, catalogue, program
-from runtime_py.program import ALIGNMENT, FORMAT_VERSION, MAX_RANK, Layout, Need, Opcode, Program, Region
+from runtime_py.program import FORMAT_VERSION, MAX_RANK, Layout, Need, Opcode, Program, Region
 
 from ..errors import SdkGenError
 from ..graph import Graph, Value, ops
@@ -16,13 +15,15 @@ from .memory_plan import plan_memory
 from .schedule import Define, Item, Jump, Label, Read, Require, Scope, Step, views_in
 from .size_table import SizeTable
 from .views import Buffer, View
+from .weight_store import WeightStore
 
 _LONGEST_AXIS_NAME = 60
 
 
-def assemble(graph: Graph, level: OptimizationLevel) -> tuple[Program, bytearray]:
-    """The program and its weights. The writer fills in where the weights lie."""
-    return _Assembly(graph, level).finish()
+def assemble(graph: Graph, level: OptimizationLevel) -> tuple[Program, *tuple[memoryview, ...]]:
+    """The program, and then the pieces of its weights. The writer fills in where those lie."""
+    assembly = _Assembly(graph, level)
+    return assembly.finish(), *assembly.weights.pieces
 
 
 def _is_readable(formula: str) -> bool:
@@ -42,8 +43,7 @@ class _Assembly:
         self.items: list[Item] = []
         self.results = Lowering(graph, arguments, self.items, level >= OptimizationLevel.ALL).results
         self.table = SizeTable()
-        self.weights = bytearray()
-        self.weight_offsets: dict[bytes, int] = {}
+        self.weights = WeightStore()
         self.buffers: dict[program.Buffer, int] = {}
         self.steps: list[program.Step] = []
         self.labels: dict[Label, int] = {}
@@ -57,12 +57,11 @@ class _Assembly:
         )
         # The state's first contents lie at the start of the weights.
         for state, view in states.items():
-            self.plan.offsets[view.buffer.storage] = self.table.index(len(self.weights))
-            self.weights += graph.initial_states[state].tobytes()
-            self.weights += bytes(-len(self.weights) % ALIGNMENT)
-        self.state_size = len(self.weights)
+            offset = self.weights.add_state(graph.initial_states[state])
+            self.plan.offsets[view.buffer.storage] = self.table.index(offset)
+        self.state_size = self.weights.size
 
-    def finish(self) -> tuple[Program, bytearray]:
+    def finish(self) -> Program:
         graph, table = self.graph, self.table
         inputs = self.ports(graph.inputs, self.inputs)
         opening = table.take_instructions()
@@ -76,10 +75,10 @@ class _Assembly:
                 self.steps[position], instructions=(*others, replace(jump, target=self.labels[label]))
             )
         needs = set(self.needs())
-        assembled = Program(
+        return Program(
             format_version=FORMAT_VERSION,
             weights_offset=0,
-            weights_size=len(self.weights),
+            weights_size=self.weights.size,
             needs=tuple(sorted(needs)),
             sizes=tuple(table.values),
             instructions=opening + table.take_instructions(),
@@ -96,7 +95,6 @@ class _Assembly:
             heap_count=len(set(self.plan.heaps.values())),
             strings=tuple(graph.strings) if catalogue.STRINGS in needs else (),
         )
-        return assembled, self.weights
 
     def add(self, item: Item) -> None:
         table = self.table
@@ -210,18 +208,10 @@ class _Assembly:
         storage, offsets, heaps = buffer.storage, self.plan.offsets, self.plan.heaps
         if storage not in offsets:
             offsets[storage] = self.table.index(
-                0 if storage.data is None else self.store(storage.data.tobytes())
+                0 if storage.data is None else self.weights.add_constant(storage.data)
             )
         region = (
             Region.FIRST_INPUT + len(self.inputs) + heaps[storage] if storage in heaps else storage.region
         )
         record = program.Buffer(region, buffer.type, layout, offsets[storage], self.table.index(buffer.count))
         return self.buffers.setdefault(record, len(self.buffers))
-
-    def store(self, data: bytes) -> int:
-        digest = hashlib.sha256(data).digest()
-        if digest not in self.weight_offsets:
-            self.weights += bytes(-len(self.weights) % (ALIGNMENT if len(data) >= ALIGNMENT else 8))
-            self.weight_offsets[digest] = len(self.weights)
-            self.weights += data
-        return self.weight_offsets[digest]

@@ -12,12 +12,13 @@ from runtime_py.program import ALIGNMENT, MAX_ELEMENTS, Opcode, Region
 
 from ..graph import Size
 from ..graph.sizes import divide_up, estimate, maximum, upper_limit
+from .occupancy import Occupancy, Skyline
 from .size_table import SizeTable
 from .views import Storage, View
 
 _TYPICAL_LENGTH = 256
 
-Rivals = Mapping[Storage, Sequence[Storage]]
+Lives = Mapping[Storage, range]
 
 
 @dataclass
@@ -38,7 +39,7 @@ def plan_memory(
     for buffer in dict.fromkeys(buffer for buffers in moments for buffer in buffers):
         size = divide_up(buffer.count * buffer.type.byte_size, ALIGNMENT) * ALIGNMENT
         sizes[buffer.storage] = maximum(sizes.get(buffer.storage, size), size)
-    rivals = _find_rivals(
+    lives = _find_lives(
         [*([b.storage for b in buffers] for buffers in moments), [] if reuses else list(sizes)]
     )
     limits = {storage: upper_limit(size) for storage, size in sizes.items()}
@@ -51,56 +52,42 @@ def plan_memory(
         s: bounded.get(s) or max(estimate(size, _TYPICAL_LENGTH), ALIGNMENT) for s, size in sizes.items()
     }
     if is_stepwise or len(bounded) == len(sizes):
-        offsets = _pack(bounded, rivals)
+        offsets = _pack(bounded, lives)
         end = max((offsets[storage] + size for storage, size in bounded.items()), default=0)
         heaps = _share_heaps(
-            {storage: size for storage, size in typical.items() if storage not in bounded}, rivals
+            {storage: size for storage, size in typical.items() if storage not in bounded}, lives
         )
         return MemoryPlan(
             table.index(end), {storage: table.index(offset) for storage, offset in offsets.items()}, heaps
         )
 
-    offsets, plan = _pack(typical, rivals), MemoryPlan()
-    ends: dict[Storage, int] = {}
+    offsets, plan, skyline = _pack(typical, lives), MemoryPlan(), Skyline()
     for storage in sorted(sizes, key=offsets.__getitem__):
-        below = {ends[rival] for rival in rivals[storage] if rival in ends}
-        plan.offsets[storage] = table.combine(Opcode.MAXIMUM, sorted(below) or [0])
-        ends[storage] = table.combine(Opcode.ADD, [plan.offsets[storage], table.index(sizes[storage])])
-    plan.arena_size = table.combine(Opcode.MAXIMUM, sorted(set(ends.values())))
+        plan.offsets[storage] = table.combine(Opcode.MAXIMUM, skyline.tops(lives[storage]))
+        end = table.combine(Opcode.ADD, [plan.offsets[storage], table.index(sizes[storage])])
+        skyline.cover(lives[storage], end)
+    plan.arena_size = table.combine(Opcode.MAXIMUM, skyline.tops(range(len(moments) + 1)))
     return plan
 
 
-def _find_rivals(moments: Sequence[Sequence[Storage]]) -> Rivals:
-    """For each storage, those that are alive at some moment when it is."""
-    last_use = {storage: time for time, storages in enumerate(moments) for storage in storages}
-    rivals: dict[Storage, list[Storage]] = {}
-    alive: list[Storage] = []
+def _find_lives(moments: Sequence[Sequence[Storage]]) -> Lives:
+    """For each storage, the moments from its first use to its last."""
+    lives: dict[Storage, range] = {}
     for time, storages in enumerate(moments):
-        alive = [storage for storage in alive if last_use[storage] >= time]
         for storage in storages:
-            if storage not in rivals:
-                rivals[storage] = list(alive)
-                for other in alive:
-                    rivals[other].append(storage)
-                alive.append(storage)
-    return rivals
+            lives[storage] = range(lives[storage].start if storage in lives else time, time + 1)
+    return lives
 
 
-def _pack(sizes: Mapping[Storage, int], rivals: Rivals) -> dict[Storage, int]:
-    offsets: dict[Storage, int] = {}
-    for storage in sorted(sizes, key=sizes.__getitem__, reverse=True):
-        offset = 0
-        for start, size in sorted((offsets[r], sizes[r]) for r in rivals[storage] if r in offsets):
-            if offset + sizes[storage] <= start:
-                break
-            offset = max(offset, start + size)
-        offsets[storage] = offset
-    return offsets
+def _largest_first(sizes: Mapping[Storage, int]) -> list[Storage]:
+    return sorted(sizes, key=sizes.__getitem__, reverse=True)
 
 
-def _share_heaps(sizes: Mapping[Storage, int], rivals: Rivals) -> dict[Storage, int]:
-    heaps: dict[Storage, int] = {}
-    for storage in sorted(sizes, key=sizes.__getitem__, reverse=True):
-        taken = {heaps[rival] for rival in rivals[storage] if rival in heaps}
-        heaps[storage] = min(set(range(len(taken) + 1)) - taken)
-    return heaps
+def _pack(sizes: Mapping[Storage, int], lives: Lives) -> dict[Storage, int]:
+    arena = Occupancy(lives.values())
+    return {storage: arena.take_lowest(sizes[storage], lives[storage]) for storage in _largest_first(sizes)}
+
+
+def _share_heaps(sizes: Mapping[Storage, int], lives: Lives) -> dict[Storage, int]:
+    heaps = Occupancy(lives.values())
+    return {storage: heaps.take_lowest(1, lives[storage]) for storage in _largest_first(sizes)}

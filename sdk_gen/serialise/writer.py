@@ -13,15 +13,16 @@ _SCALAR_NAMES = {"B": "Uint8", "H": "Uint16", "I": "Uint32", "Q": "Uint64", "q":
 _ROOT_ALLOWANCE = 192
 
 
-def write_program(program: Program, weights: bytes | bytearray | memoryview) -> bytes:
+def write_program(program: Program, *weights: bytes | bytearray | memoryview) -> bytes:
+    """The weights may come in pieces, so that they are copied only once."""
     writer = _Writer()
     for field in fields_of(Program):
         writer.child(field, getattr(program, field.name))
     weights_offset = -(-(writer.builder.Offset() + _ROOT_ALLOWANCE) // ALIGNMENT) * ALIGNMENT
-    root = writer.table(replace(program, weights_offset=weights_offset, weights_size=len(weights)))
+    root = writer.table(replace(program, weights_offset=weights_offset, weights_size=sum(map(len, weights))))
     writer.builder.Finish(root, FILE_IDENTIFIER)
     header = writer.builder.Output()
-    return b"".join([header, bytes(weights_offset - len(header)), weights])
+    return b"".join([header, bytes(weights_offset - len(header)), *weights])
 
 
 class _Writer:

@@ -37,7 +37,7 @@ def convert(model: onnx.ModelProto, folder: Path | None, options: ModelOptions) 
     scope = _Scope(whole, protos.opsets_of(model), inputs, protos.initializers(model.graph))
     outputs = list(options.outputs or (info.name for info in model.graph.output))
     makers = {name: node for node in model.graph.node for name in node.output if name}
-    require_outputs(outputs, [*makers, *inputs, *scope.weights])
+    require_outputs(outputs, dict.fromkeys([*makers, *inputs, *scope.weights]))
     try:
         graph.outputs = dict(
             zip(outputs, map(builder.materialise, scope.run(model.graph.node, outputs)), strict=True)
@@ -49,7 +49,7 @@ def convert(model: onnx.ModelProto, folder: Path | None, options: ModelOptions) 
     graph.probes = {
         name: builder.materialise(scope.value(name))
         for name in probes
-        if name in makers and name not in outputs
+        if name in makers and name not in graph.outputs
     }
     graph.labels = {
         name: labels for name in outputs if name in makers and (labels := protos.class_labels(makers[name]))

@@ -1,5 +1,7 @@
 """Builds the graph from a model's main subgraph, with its ports and the tensors that verification watches."""
 
+from collections.abc import Mapping
+
 from ...errors import SdkGenError, UnsupportedError
 from ...graph import Graph, builder
 from ...options import ModelOptions
@@ -7,7 +9,7 @@ from ..inputs import DeclaredInput, declare_inputs
 from ..obstacles import BlockedError, Obstacles, require_outputs
 from . import records
 from .records import Record, listed, operator_name, quantisation_of
-from .subgraphs import Scope, makers_in, needed_operators
+from .subgraphs import Scope, needed_operators
 from .variables import Variables
 
 # A small error before one of these can change its result entirely, so what enters it is compared too.
@@ -46,12 +48,10 @@ def convert(model: Record, file: bytes, options: ModelOptions) -> Graph:
         raise scope.obstacles.refusal() from None
     if any(records.is_complex(main.tensors[number]) for number in wanted):
         raise UnsupportedError("an output has complex values, which are not supported")
-    lasts = [last for number in wanted if (last := last_computation(model, number))]
+    lasts = [last for number in wanted if (last := last_computation(model, scope.makers, number))]
     choices = [op for op in needed_operators(main, wanted) if operator_name(model, op) in CHOOSING]
     watched = [*(op for op in lasts if operator_name(model, op) in _SATURATING), *choices]
-    entering = {number for op in watched for number in listed(op.inputs)} & makers_in(main).keys() - set(
-        wanted
-    )
+    entering = {number for op in watched for number in listed(op.inputs)} & scope.makers.keys() - set(wanted)
     graph.probes = {names[number]: builder.materialise(scope.value(number)) for number in sorted(entering)}
     for signature in listed(model.signatureDefs):
         entries = (
@@ -79,9 +79,11 @@ def declared_inputs(subgraph: Record) -> dict[str, DeclaredInput]:
     return declared
 
 
-def last_computation(model: Record, output: int) -> Record | None:
+def last_computation(model: Record, makers: Mapping[int, Record], output: int) -> Record | None:
     """The operator that makes an output's values, however they are rearranged afterwards."""
-    makers = makers_in(model.subgraphs[0])
-    while output in makers and operator_name(model, makers[output]) in _REARRANGING:
-        output = makers.pop(output).inputs[0]
-    return makers.get(output)
+    # A damaged file may lead round in a circle.
+    for _ in makers:
+        if output not in makers or operator_name(model, makers[output]) not in _REARRANGING:
+            return makers.get(output)
+        output = makers[output].inputs[0]
+    return None

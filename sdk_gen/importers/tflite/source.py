@@ -45,8 +45,12 @@ class TfliteSource:
     def numbers(self) -> dict[str, int]:
         return {name: number for number, name in enumerate(tensor_names(self.model.subgraphs[0]))}
 
+    @cached_property
+    def _makers(self) -> dict[int, Record]:
+        return makers_in(self.model.subgraphs[0])
+
     def ends_in_sigmoid(self, output: str) -> bool:
-        last = last_computation(self.model, self.numbers[output])
+        last = last_computation(self.model, self._makers, self.numbers[output])
         return last is not None and operator_name(self.model, last) == "LOGISTIC"
 
     def follows_a_choice(self, output: str) -> bool:
@@ -58,14 +62,14 @@ class TfliteSource:
         main, number = self.model.subgraphs[0], self.numbers[output]
         if quantisation_of(main.tensors[number]):
             return 1
-        maker = makers_in(main).get(number)
+        maker = self._makers.get(number)
         is_dequantised = maker is not None and operator_name(self.model, maker) == "DEQUANTIZE"
         quantisation = quantisation_of(main.tensors[maker.inputs[0]]) if maker and is_dequantised else None
         return max(quantisation.scales) if quantisation else None
 
     def detection_count_of(self, output: str) -> int | None:
         """For SSD's boxes, classes or scores: the tensor that says how many of their rows LiteRT has written."""
-        maker = makers_in(self.model.subgraphs[0]).get(self.numbers[output])
+        maker = self._makers.get(self.numbers[output])
         if maker is None or operator_name(self.model, maker) != "TFLite_Detection_PostProcess":
             return None
         *lists, count = listed(maker.outputs)

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from runtime_py import ElementType
@@ -74,11 +74,15 @@ class Scope:
     depth: int = 0
     is_initialising: bool = False
 
+    @cached_property
+    def makers(self) -> dict[int, Record]:
+        return makers_in(self.subgraph)
+
     def variable_key(self, number: int) -> Hashable:
         """A variable is either a tensor that starts at zero, or has a name that a handle gives."""
         tensor = self.subgraph.tensors[number]
         if not tensor.isVariable:
-            options = makers_in(self.subgraph)[number].builtinOptions
+            options = self.makers[number].builtinOptions
             return options.container or b"", options.sharedName
         zeros = builder.full(self.graph, listed(tensor.shape), 0, ElementType.FLOAT32)
         self.variables.initialise(tensor, store(zeros, records.element_type(tensor), quantisation_of(tensor)))
