@@ -154,6 +154,19 @@ for padding in (SAME, VALID):
             stride_d=2,
             **each,
         )
+        case(
+            "CONV_3D_TRANSPOSE",
+            [1, 4, 6, 5, 2],
+            weights(2, 3, 2, 2, 3),
+            lambda m, each=each: m.CONV_3D(
+                m.input(1, 4, 6, 5, 2), m.random(2, 3, 2, 2, 3), options="Conv3D", stride_d=2, **each
+            ),
+            weights(2),
+            dtype="float32",
+            options="Conv3D",
+            stride_d=2,
+            **each,
+        )
     for name in ("AVERAGE_POOL_2D", "MAX_POOL_2D", "L2_POOL_2D"):
         case(
             name,
@@ -273,6 +286,109 @@ for axis, batch_dims in ((1, 0), (-1, 0), (1, 1), (2, 1), (2, -1), (2, 2)):
 case("GATHER_ND", IMAGE, ints(3, 2, 2, low=0, high=2))
 case("EMBEDDING_LOOKUP", ints(5, low=0), weights(9, 3), dtype="float32")
 case("DYNAMIC_UPDATE_SLICE", (5, 6), (2, 3), ints(2))
+case("ATAN2", WIDE, WIDE)
+# Of two infinities, LiteRT's angle is not the C standard's.
+EDGES = np.float32(
+    [pair for pair in product([0.0, -0.0, 1, -1, np.inf, -np.inf], repeat=2) if np.isfinite(pair).any()]
+)
+case("ATAN2", lambda m: m.MUL(m.input(len(EDGES), low=1), EDGES[:, 0]), EDGES[:, 1])
+case("BITCAST", (3, 4), dtype="int32")
+case("BITCAST", (3, 4), dtype="uint8")
+case("BITCAST", fed(3, dtype="int64", low=-(2**62), high=2**62), dtype="int16")
+case("BITCAST", fed(3, 4, dtype="int8", low=-128, high=128), dtype="uint32")
+case("BITCAST", ints(9, 2), dtype="int64")
+case("MATRIX_DIAG", (2, 3))
+for shape in ((2, 3, 3), (2, 3, 5), (2, 5, 3)):
+    case("MATRIX_SET_DIAG", shape, (2, 3))
+case("SPARSE_TO_DENSE", [[0, 1], [2, 3]], [3, 4], (2,), -1.0, dtype="float32")
+case("SPARSE_TO_DENSE", ints(3, low=0), [9], 5, ints(), options="SparseToDense")
+case("SPARSE_TO_DENSE", 2, [4], (), 0.0, dtype="float32", options="SparseToDense", validate_indices=True)
+case("SEGMENT_SUM", (5, 3), [0, 0, 1, 2, 2])
+case(
+    "SEGMENT_SUM",
+    ints(5, 3),
+    lambda m: m.CUMSUM(ints(5, low=0, high=2)(m), 0, options="Cumsum", exclusive=True),
+)
+for name in ("SUM", "PROD", "MAX", "MIN"):
+    case(f"UNSORTED_SEGMENT_{name}", ints(6, 2), ints(6, low=-2, high=4), 5)
+    case(f"UNSORTED_SEGMENT_{name}", (2, 3, 2), [[0, 1, -1], [1, 2, 0]], [3])
+case("UNIQUE", ints(20), dtype=["int32", "int32"], options="Unique")
+case(
+    "UNIQUE",
+    lambda m: m.FLOOR(m.input(12)),
+    dtype=["float32", "int64"],
+    options="Unique",
+    idx_out_type=schema.TensorType.INT64,
+)
+for x in (WIDE, ints(30)):
+    case("BUCKETIZE", x, dtype="int32", options="Bucketize", boundaries=[-3, 0.5, 2, 2, 5])
+
+for most, overlap, least in ((5, 0.3, 0.2), (20, 0.2, 0.5), (20, 1.0, 0.1), (4, 0.0, 0.1), (3, 0.5, 2.0)):
+    given = (30, 4), fed(30, low=0, high=1), most, overlap, least
+    case("NON_MAX_SUPPRESSION_V4", *given, dtype=["int32"] * 2)
+    for sigma in (0.0, 0.25):
+        case("NON_MAX_SUPPRESSION_V5", *given, sigma, dtype=["int32", "float32", "int32"])
+FLAT_BOX = np.float32([[0, 0, 1, 1], [2, 2, 2, 3], [4, 4, 5, 5]])
+case("NON_MAX_SUPPRESSION_V4", FLAT_BOX, (3,), 5, 0.5, -9.0, dtype=["int32"] * 2)
+case("NON_MAX_SUPPRESSION_V4", (9, 4), (9,), ints(low=0), 0.4, -1.0, dtype=["int32"] * 2)
+
+for low, high, gaps in (([1, 0], [2, 3], [0, 0]), ([2, -1], [-2, 1], [1, 2])):
+    case(
+        "STABLEHLO_PAD",
+        (3, 4),
+        (),
+        options="StablehloPad",
+        edge_padding_low=low,
+        edge_padding_high=high,
+        interior_padding=gaps,
+    )
+for shape, vector_axis, axes, collapsed, offsets, lengths in (
+    ((2, 3, 2), 2, [1, 0], [0], [2, 3], [1, 2, 2]),
+    ((2, 3), 0, [0, 2], [2], [0, 2], [2, 4, 1]),
+    ((5, 1), 1, [1], [1], [0, 2], [3, 1, 4]),
+):
+    case(
+        "STABLEHLO_GATHER",
+        (3, 4, 4),
+        ints(*shape, low=-2, high=6),
+        shape=[1] * (len(shape) - 1 + len(offsets)),
+        options="StablehloGather",
+        index_vector_dim=vector_axis,
+        start_index_map=axes,
+        collapsed_slice_dims=collapsed,
+        offset_dims=offsets,
+        slice_sizes=lengths,
+    )
+
+
+def scattering(m, combine, indices, updates, **options):
+    def body():
+        old, new = m.input(), m.input()
+        return [getattr(m, f"STABLEHLO_{combine}")(old, new) if combine else new]
+
+    return m.STABLEHLO_SCATTER(
+        m.input(3, 4, 2),
+        indices,
+        m.input(*updates),
+        options="StablehloScatter",
+        update_computation_subgraph_index=m.subgraph(body),
+        **options,
+    )
+
+
+WINDOWS = {"update_window_dims": [2, 3], "inserted_window_dims": [0], "scatter_dims_to_operand_dims": [1, 0]}
+ROWS = {"update_window_dims": [0, 2], "inserted_window_dims": [1], "scatter_dims_to_operand_dims": [1]}
+for combine in ("", "ADD", "MULTIPLY", "MAXIMUM", "MINIMUM"):
+    add(
+        "scatter",
+        lambda m, c=combine: scattering(
+            m, c, ints(2, 3, 2, low=0, high=4)(m), (2, 3, 2, 2), index_vector_dim=2, **WINDOWS
+        ),
+    )
+add(
+    "scatter",
+    lambda m: scattering(m, "", [[3], [1]], (3, 2, 2), index_vector_dim=1, unique_indices=True, **ROWS),
+)
 
 
 def sparse(m):
@@ -292,35 +408,100 @@ case("ADD", (3, 4), sparse)
 case("ADD", (3, 4), lambda m: m.DEQUANTIZE(m.random(4, dtype="float16"), dtype="float32"))
 
 
-def lstm(m, peepholes, projection, input_gate, **options):
+def lstm_weights(m, peepholes, projection, input_gate):
+    """The weights, and then the states."""
     cells, width = 4, 3 if projection else 4
 
     def each(count, *shape, first=True, present=True):
         return [m.random(*shape, low=-1, high=1) if present and (i or first) else None for i in range(count)]
 
-    return m.UNIDIRECTIONAL_SEQUENCE_LSTM(
-        m.input(3, 2, 5) if options["time_major"] else m.input(2, 3, 5),
+    return [
         *each(4, cells, 5, first=input_gate),
         *each(4, cells, width, first=input_gate),
         *each(3, cells, first=input_gate, present=peepholes),
         *each(4, cells, first=input_gate),
         *each(1, width, cells, present=projection),
         *each(1, width, present=projection),
-        m.tensor((2, width), isVariable=True),
-        m.tensor((2, cells), isVariable=True),
-        options="UnidirectionalSequenceLSTM",
+    ], [m.tensor((2, width), isVariable=True), m.tensor((2, cells), isVariable=True)]
+
+
+def sequence(m, time_major):
+    return m.input(3, 2, 5) if time_major else m.input(2, 3, 5)
+
+
+def lstm(m, peepholes, projection, input_gate, normalised=False, **options):
+    given, states = lstm_weights(m, peepholes, projection, input_gate)
+    norms = [m.random(4) if gate or input_gate else None for gate in range(4 * normalised)]
+    if "time_major" not in options:
+        return m.LSTM(m.input(2, 5), *given, *states, *norms, options="LSTM", **options)
+    x = sequence(m, options["time_major"])
+    return m.UNIDIRECTIONAL_SEQUENCE_LSTM(
+        x, *given, *states, *norms, options="UnidirectionalSequenceLSTM", **options
+    )
+
+
+def bidirectional_lstm(m, **options):
+    (forward, forward_states), (backward, backward_states) = (
+        lstm_weights(m, True, True, True) for _ in range(2)
+    )
+    return m.BIDIRECTIONAL_SEQUENCE_LSTM(
+        sequence(m, options["time_major"]),
+        *forward,
+        *backward,
+        *forward_states,
+        *backward_states,
+        *[None] * 9,
+        dtype=["float32"] * (2 - options["merge_outputs"]),
+        options="BidirectionalSequenceLSTM",
         **options,
     )
 
 
-for form in product((False, True), repeat=3):
-    add("lstm", lambda m, form=form: lstm(m, *form, time_major=form[0], fused_activation_function=4))
+def state(*shape):
+    return lambda m: m.tensor(shape, isVariable=True)
+
+
+TANH, RNN = {"fused_activation_function": 4}, (weights(4, 5), weights(4, 4), weights(4), state(2, 4))
+for form in product((False, True), repeat=4):
+    add("lstm", lambda m, form=form: lstm(m, *form, time_major=form[0], **TANH))
 add(
     "lstm",
     lambda m: lstm(
         m, True, True, True, time_major=False, fused_activation_function=1, cell_clip=0.8, proj_clip=0.5
     ),
 )
+for flag in (False, True):
+    add("LSTM", lambda m, flag=flag: lstm(m, True, True, True, flag, cell_clip=0.8, **TANH))
+    case("RNN", (2, 5), *RNN, options="RNN", fused_activation_function=4 if flag else 1)
+    case("UNIDIRECTIONAL_SEQUENCE_RNN", (2, 2, 5), *RNN, options="SequenceRNN", time_major=flag, **TANH)
+    case(
+        "SVDF",
+        (2, 5),
+        weights(6, 5),
+        weights(6, 2),
+        weights(3) if flag else None,
+        state(2, 12),
+        options="SVDF",
+        rank=2,
+        fused_activation_function=int(flag),
+    )
+for time_major, merged in product((False, True), repeat=2):
+    both = {"time_major": time_major, "merge_outputs": merged, **TANH}
+    add(
+        "bidirectional_lstm", lambda m, both=both: bidirectional_lstm(m, cell_clip=0.8, proj_clip=0.9, **both)
+    )
+    case(
+        "BIDIRECTIONAL_SEQUENCE_RNN",
+        (2, 2, 5),
+        *RNN,
+        *RNN,
+        None,
+        None,
+        None,
+        dtype=["float32"] * (2 - merged),
+        options="BidirectionalSequenceRNN",
+        **both,
+    )
 
 
 def branching(m, condition):
@@ -472,6 +653,34 @@ case(
 case("RESHAPE", stored((2, 3), "int8", 0.02, 9), [6], quantisation=(0.05, -3))
 
 
+def integer_lstm(m, gate_limit):
+    """With layer normalisation, ahead of which a gate saturates at the limit."""
+    x, cells = stored((2, 3, 5), "int8", 0.02, 3)(m), 16
+    y = m.UNIDIRECTIONAL_SEQUENCE_LSTM(
+        x,
+        *(packed((cells, depth), "int8", 0.004, 0)(m) for depth in (5, cells) for _ in range(4)),
+        *[None] * 3,
+        *(
+            m.constant(m.random(cells, dtype="int32", low=-(2**23), high=2**23), (2**-25, 0))
+            for _ in range(4)
+        ),
+        *[None] * 2,
+        m.tensor((2, cells), "int8", (1 / 128, 0), isVariable=True),
+        m.tensor((2, cells), "int16", (2**-11, 0), isVariable=True),
+        *(m.constant(m.random(cells, dtype="int16", low=9999, high=2**15), (2**-15, 0)) for _ in range(4)),
+        quantisation=(1 / 128, 0),
+        options="UnidirectionalSequenceLSTM",
+        **TANH,
+    )
+    kept = [*[("int16", (gate_limit / 2**15, 0))] * 4, ("int8", (1 / 128, 0))]
+    m.graph.operators[-1].intermediates = [m.tensor([0], *each).number for each in kept]
+    return y
+
+
+for limit in (1, 16):
+    add("integer_lstm", lambda m, limit=limit: integer_lstm(m, limit), steps=2)
+
+
 def on_grid(m):
     """LiteRT rounds each row to int8 before dynamic-range weights. That changes nothing in rows like these."""
     return m.CONCATENATION(
@@ -568,6 +777,18 @@ REFUSED = {
         m.input(*IMAGE), [9, 9], options="ResizeNearestNeighbor", align_corners=True, half_pixel_centers=True
     ),
     "with offset": lambda m: m.STRIDED_SLICE(m.input(5), [-2], [2], [1], options="StridedSlice", offset=True),
+    "combines values by STABLEHLO_DIVIDE": lambda m: scattering(
+        m, "DIVIDE", [3], (3, 1, 2), index_vector_dim=1, **ROWS
+    ),
+    "an auxiliary input": lambda m: m.BIDIRECTIONAL_SEQUENCE_RNN(
+        m.input(2, 2, 5),
+        *(make(m) for make in RNN * 2),
+        m.input(2, 2, 5),
+        None,
+        None,
+        options="BidirectionalSequenceRNN",
+        merge_outputs=True,
+    ),
     "has no scale": unscaled_bias,
     "blockwise": scaled_by_blocks,
     "while variables get their first values": read_while_initialising,

@@ -17,7 +17,7 @@ from .quantisation import dequantise, lacks_scale, store
 from .records import Record, listed, operator_name, quantisation_of
 from .variables import Variables
 
-# These say how LiteRT rounds its integer arithmetic, or repeat what the tensors say.
+# These say how LiteRT rounds its integer arithmetic, or repeat what the tensors say, or are only hints.
 _INCIDENTAL_OPTIONS = {
     "asymmetric_quantize_inputs",
     "pot_scale_int16",
@@ -30,6 +30,9 @@ _INCIDENTAL_OPTIONS = {
     "num",
     "depth_multiplier",
     "idx_out_type",
+    "validate_indices",
+    "indices_are_sorted",
+    "unique_indices",
 }
 # LiteRT ignores scales in these, and in all that only move elements, apart from the rescaling ones.
 _ON_STORED_VALUES = {"IF", "WHILE", "CAST"}
@@ -167,7 +170,10 @@ class Scope:
             raise UnsupportedError(f"with the option {min(unknown)}")
         context = {
             "subgraph": self.subgraph_function,
+            "operator_names": self.operator_names,
             "output_count": len(results),
+            "results": results,
+            "intermediates": [tensors[number] for number in listed(operator.intermediates)],
             "is_quantised": any(map(quantisation_of, results)),
             "custom": bytes(listed(operator.customOptions)),
         }
@@ -189,6 +195,11 @@ class Scope:
             else store(y, records.element_type(tensor), None if stays_stored else q)
             for y, tensor, q in zip(outputs[: len(results)], results, taken, strict=True)
         ]
+
+    def operator_names(self, index: int) -> tuple[str, ...]:
+        return tuple(
+            operator_name(self.model, each) for each in listed(self.model.subgraphs[index].operators)
+        )
 
     def subgraph_function(self, index: int) -> Callable[..., list[Value]]:
         if self.depth >= MOST_NESTING:

@@ -1,5 +1,6 @@
 """Elementwise operators, activations, reductions and transforms."""
 
+import math
 from collections.abc import Callable
 
 from runtime_py.catalogue import Function
@@ -66,6 +67,19 @@ def RSQRT(x: Value) -> Value:
 
 def FLOOR_DIV(a: Value, b: Value) -> Value:
     return FLOOR(divide(a, b)) if builder.is_float(a.type) else divide(subtract(a, FLOOR_MOD(a, b)), b)
+
+
+def _has_minus_sign(x: Value) -> Value:
+    """The reciprocal shows a zero's sign."""
+    return builder.less(add(x, divide(1, x)), 0)
+
+
+def ATAN2(y: Value, x: Value) -> Value:
+    rise, run = ABS(y), ABS(x)
+    # Two zeros, or two infinities, have no quotient.
+    angle = onnx.Atan(builder.where(EQUAL(rise, run), SIGN(rise), divide(rise, run)))
+    angle = builder.where(_has_minus_sign(x), subtract(math.pi, angle), angle)
+    return builder.where(_has_minus_sign(y), NEG(angle), angle)
 
 
 def RIGHT_SHIFT(x: Value, y: Value) -> Value:

@@ -1,20 +1,28 @@
-"""The post-processing that SSD detectors end in. Its outputs have fixed sizes, and are zero past the last detection."""
+"""What detectors end in. The outputs have fixed sizes, and are zero past the last detection."""
+
+import math
+from collections.abc import Sequence
 
 from runtime_py import ElementType
 from runtime_py.catalogue import ReduceMode
 
 from ....errors import UnsupportedError
-from ....graph import Value, sizes
+from ....graph import Size, Value, sizes
 from ....graph.builder import (
+    Iteration,
     add,
+    arange,
     best_positions,
     cast,
     concat,
     divide,
     expand_axis,
     full,
+    less,
     less_equal,
+    loop,
     maximum,
+    minimum,
     move_axis,
     multiply,
     pad,
@@ -22,10 +30,14 @@ from ....graph.builder import (
     reshape,
     subtract,
     suppress,
+    take,
     take_along,
+    take_one,
     take_range,
     where,
 )
+from ...onnx.operators import reductions
+from ...onnx.operators.arguments import lengths_of
 from ..records import flexible_options
 from .arithmetic import EXP
 
@@ -42,6 +54,55 @@ def _decode_boxes(encodings: Value, anchors: Value, scales: Value) -> Value:
     middles = add(multiply(take_range(offsets, 2, 0, 2), extents), centres)
     halves = multiply(multiply(EXP(take_range(offsets, 2, 2, 2)), 0.5), extents)
     return concat([subtract(middles, halves), add(middles, halves)], 2)
+
+
+def _count(flags: Value) -> Value:
+    return reductions.ReduceSum(cast(flags, ElementType.INT64), [0], keepdims=0)
+
+
+def _overlaps(lows: Value, highs: Value, box: Value) -> Value:
+    """Of every box with one: their intersection's share of their union."""
+    sides = subtract(minimum(highs, take(highs, box, 0)), maximum(lows, take(lows, box, 0)))
+    areas, shared = (
+        reductions.ReduceProd(maximum(x, 0), [1], keepdims=0) for x in (subtract(highs, lows), sides)
+    )
+    return where(less(0, shared), divide(shared, subtract(add(areas, take(areas, box, 0)), shared)), 0)
+
+
+def NON_MAX_SUPPRESSION_V5(
+    boxes: Value, scores: Value, most: Value, iou_threshold: Value, score_threshold: Value, sigma: Value
+) -> list[Value]:
+    """With a positive `sigma`, each box that is taken also lowers the scores of those that it overlaps.
+
+    Only its overlap with itself removes a box. As in LiteRT, one without area is taken again and again.
+    """
+    graph, zero = boxes.graph, full(boxes.graph, (), 0, _REAL)
+    # One more box, which is never taken, gives even an empty list a best one.
+    boxes, scores = pad(boxes, [0, 0], [1, 0], zero), pad(scores, [0], [1], add(zero, -math.inf))
+    corners = take_range(boxes, 1, 0, 2), take_range(boxes, 1, 2, 2)
+    lows, highs, rate = minimum(*corners), maximum(*corners), where(less(0, sigma), divide(-0.5, sigma), 0)
+
+    def take_best(_: Size, state: Sequence[Value]) -> Iteration:
+        left = where(less(score_threshold, state[0]), state[0], -math.inf)
+        best = best_positions(left, 1, 0, largest=True)
+        overlaps = _overlaps(lows, highs, best)
+        lowered = multiply(left, EXP(multiply(multiply(rate, overlaps), overlaps)))
+        left_over = where(less(overlaps, iou_threshold), lowered, -math.inf)
+        return Iteration([left_over], [best, take(left, best, 0)])
+
+    _, columns = loop(graph, lengths_of(most, "the most boxes")[0], [scores], take_best)
+    taken, taken_scores = (take_one(column, 1, 0) for column in columns)
+    count = minimum(*(_count(less(score_threshold, each)) for each in (scores, taken_scores)))
+    is_found = less(arange(graph, taken.shape[0]), count)
+    return [where(is_found, taken, 0), where(is_found, taken_scores, 0), count]
+
+
+def NON_MAX_SUPPRESSION_V4(
+    boxes: Value, scores: Value, most: Value, iou_threshold: Value, score_threshold: Value
+) -> list[Value]:
+    sigma = full(boxes.graph, (), 0, _REAL)
+    taken, _, count = NON_MAX_SUPPRESSION_V5(boxes, scores, most, iou_threshold, score_threshold, sigma)
+    return [taken, count]
 
 
 def TFLite_Detection_PostProcess(

@@ -102,12 +102,18 @@ def _transposed(
     lengths: Sequence[Size],
     padding: int,
     strides: Sequence[int],
+    dilations: Sequence[int] = (),
 ) -> Value:
     """The window is that of the convolution which would lead from the output back to the input."""
     window = [
-        replace(axis, after=(given - 1) * axis.stride + axis.taps - axis.before - wanted)
+        replace(
+            axis, after=(given - 1) * axis.stride + (axis.taps - 1) * axis.dilation + 1 - axis.before - wanted
+        )
         for axis, given, wanted in zip(
-            _window(lengths, weights.shape[1:3], padding, strides), x.shape[1:3], lengths, strict=True
+            _window(lengths, weights.shape[1:-1], padding, strides, dilations),
+            x.shape[1:-1],
+            lengths,
+            strict=True,
         )
     ]
     return builder.transposed_conv(x, weights, bias, window, 1)
@@ -124,6 +130,25 @@ def TRANSPOSE_CONV(
     stride_w: int,
 ) -> Value:
     return _transposed(x, weights, bias, lengths_of(shape, "the shape")[1:3], padding, (stride_h, stride_w))
+
+
+def CONV_3D_TRANSPOSE(
+    shape: Value,
+    weights: Value,
+    x: Value,
+    bias: Value | None = None,
+    *,
+    padding: int,
+    stride_d: int,
+    stride_h: int,
+    stride_w: int,
+    dilation_d_factor: int,
+    dilation_h_factor: int,
+    dilation_w_factor: int,
+) -> Value:
+    lengths, strides = lengths_of(shape, "the shape")[1:4], (stride_d, stride_h, stride_w)
+    dilations = dilation_d_factor, dilation_h_factor, dilation_w_factor
+    return _transposed(x, move_axis(weights, 3, 0), bias, lengths, padding, strides, dilations)
 
 
 def Convolution2DTransposeBias(x: Value, weights: Value, bias: Value, *, custom: bytes) -> Value:

@@ -47,6 +47,22 @@ def SCATTER_ND(indices: Value, updates: Value, shape: Value) -> Value:
     )
 
 
+def SPARSE_TO_DENSE(indices: Value, shape: Value, values: Value, default: Value) -> Value:
+    places = indices if indices.rank == 2 else reshape(indices, (product(indices.shape), 1))
+    return indexing.ScatterND(FILL(shape, default), places, broadcast_to(values, places.shape[:1]))
+
+
+def MATRIX_SET_DIAG(x: Value, diagonal: Value) -> Value:
+    spare = builder.with_length([0] * diagonal.rank, diagonal.rank - 1, x.shape[-2] - diagonal.shape[-1])
+    by_row = builder.pad(diagonal, [0] * diagonal.rank, spare, full(x.graph, (), 0, x.type))
+    return builder.where(builder.equal(constants.diagonal_numbers(x), 0), builder.expand_axis(by_row, -1), x)
+
+
+def MATRIX_DIAG(diagonal: Value) -> Value:
+    zeros = full(diagonal.graph, diagonal.shape + diagonal.shape[-1:], 0, diagonal.type)
+    return MATRIX_SET_DIAG(zeros, diagonal)
+
+
 def PAD(x: Value, pads: Value, filler: Value | None = None) -> Value:
     return movement.Pad(x, move_axis(pads, 0, 1), filler)
 

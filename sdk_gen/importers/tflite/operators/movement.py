@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from runtime_py import ElementType
+from runtime_py.catalogue import Function, ReduceMode
 from runtime_py.program import MAX_ELEMENTS
 
 from ....errors import UnsupportedError
@@ -21,6 +22,7 @@ from ....graph.sizes import is_at_least, is_positive, product
 from ...onnx.operators import indexing
 from ...onnx.operators import movement as onnx
 from ...onnx.operators.arguments import axes_of, integers_of, lengths_of, sizes_of
+from ..records import Record, element_type
 
 _INDEX = ElementType.INT64
 
@@ -48,6 +50,23 @@ def EXPAND_DIMS(x: Value, axis: Value) -> Value:
 
 def TRANSPOSE(x: Value, order: Value) -> Value:
     return builder.transpose(x, axes_of(order, x.rank))
+
+
+def BITCAST(x: Value, *, results: Sequence[Record]) -> Value:
+    """The narrower type has one more axis, for the parts of a wide element, with the lowest first."""
+    wanted = element_type(results[0])
+    given_bits, wanted_bits = 8 * x.type.byte_size, 8 * wanted.byte_size
+    if given_bits == wanted_bits:
+        return builder.retype(x, wanted)
+    narrow_bits, wide_bits = sorted((given_bits, wanted_bits))
+    bits = cast(builder.retype(x, ElementType[f"UINT{given_bits}"]), _INDEX)
+    shifts = _sizes(x, range(0, wide_bits, narrow_bits))
+    if given_bits == wide_bits:
+        bits = builder.elementwise(Function.SHIFT_RIGHT, builder.expand_axis(bits, -1), shifts)
+    else:
+        parts = builder.elementwise(Function.SHIFT_LEFT, bits, shifts)
+        bits = take_one(builder.reduce(parts, [-1], ReduceMode.SUM), -1, 0)
+    return builder.retype(cast(bits, ElementType[f"UINT{wanted_bits}"]), wanted)
 
 
 def CONCATENATION(*parts: Value, axis: int = 0) -> Value:
