@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -45,6 +46,18 @@ _FUTURE = float(np.finfo(np.float32).min)
 def Attention(
     x: Value,
     weights: Value,
+    *others: Value | None,
+    qkv_hidden_sizes: Ints = (),
+    output_count: int,
+    **attributes: Any,
+) -> list[Value]:
+    widths = qkv_hidden_sizes or [fixed(weights.shape[1], "the weights' width") // 3] * 3
+    projections = [matmul(x, matrix) for matrix in _parts(weights, widths)]
+    return self_attention(projections, *others, output_count=output_count, **attributes)
+
+
+def self_attention(
+    projections: Sequence[Value],
     bias: Value | None = None,
     mask: Value | None = None,
     past: Value | None = None,
@@ -55,7 +68,6 @@ def Attention(
     do_rotary: int = 0,
     mask_filter_value: float = _MASKED,
     past_present_share_buffer: int = 0,
-    qkv_hidden_sizes: Ints = (),
     rotary_embedding_dim: int = 0,
     scale: float = 0,
     unidirectional: int = 0,
@@ -65,13 +77,8 @@ def Attention(
         raise UnsupportedError("with rotary embeddings")
     if past_present_share_buffer:
         raise UnsupportedError("with one buffer for past and present")
-    widths = qkv_hidden_sizes or [fixed(weights.shape[1], "the weights' width") // 3] * 3
-    query, key, value = (
-        _split_heads(matmul(x, matrix), offsets, num_heads)
-        for matrix, offsets in zip(
-            _parts(weights, widths), _parts(bias, widths) if bias else [None] * 3, strict=True
-        )
-    )
+    biases = _parts(bias, [x.shape[2] for x in projections]) if bias else [None] * 3
+    query, key, value = (_split_heads(*pair, num_heads) for pair in zip(projections, biases, strict=True))
     if past:
         key, value = (concat([take_one(past, 0, index), new], 2) for index, new in enumerate((key, value)))
     past_length = past.shape[3] if past else 0

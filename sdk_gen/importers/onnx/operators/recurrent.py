@@ -37,6 +37,8 @@ from .indexing import ReverseSequence
 Activation = Callable[[Value], Value]
 # From the direction's number, its activations, the input's part of the gates and the state, gives the next state.
 Cell = Callable[[int, Sequence[Activation], Value, Sequence[Value]], Sequence[Value]]
+# Multiplies by the weights of the direction with this number.
+Product = Callable[[Value, int], Value]
 
 
 def _affine(x: Value, alpha: float = 1, beta: float = 0) -> Value:
@@ -94,7 +96,7 @@ def _recur(
     cell: Cell,
     defaults: Sequence[str],
     x: Value,
-    weights: Value,
+    project: Product,
     input_bias: Value | None,
     lengths: Value | None,
     initial: Sequence[Value | None],
@@ -118,9 +120,7 @@ def _recur(
         return ReverseSequence(sequence, lengths) if lengths else flip(sequence, 0)
 
     def run(number: int) -> list[Value]:
-        projected = matmul(
-            reverse(x) if backwards[number] else x, move_axis(take_one(weights, 0, number), 0, 1)
-        )
+        projected = project(reverse(x) if backwards[number] else x, number)
         projected = add(projected, take_one(input_bias, 0, number)) if input_bias else projected
         own = functions[number * len(defaults) :]
 
@@ -149,10 +149,14 @@ def _recur(
     ]
 
 
-def _recurrent_part(hidden: Value, weights: Value, number: int, first: int = 0, count: int = 0) -> Value:
-    """The state's part of `count` gates, or of all."""
-    rows, size = take_one(weights, 0, number), weights.shape[2]
-    return matmul(hidden, move_axis(take_range(rows, 0, first * size, count * size) if count else rows, 0, 1))
+def _product(weights: Value) -> Product:
+    return lambda x, number: matmul(x, move_axis(take_one(weights, 0, number), 0, 1))
+
+
+def _recurrent_part(hidden: Value, weights: Value, number: int, first: int, count: int) -> Value:
+    """The state's part of `count` gates."""
+    size = weights.shape[2]
+    return _product(take_range(weights, 1, first * size, count * size))(hidden, number)
 
 
 def RNN(
@@ -167,9 +171,11 @@ def RNN(
     **rest: Any,
 ) -> list[Value]:
     def cell(number: int, f: Sequence[Activation], given: Value, state: Sequence[Value]) -> list[Value]:
-        return [f[0](_clipped(add(given, _recurrent_part(state[0], r, number)), clip))]
+        return [f[0](_clipped(add(given, _product(r)(state[0], number)), clip))]
 
-    return _recur(cell, ["Tanh"], x, w, add(*_gates(b, 2)) if b else None, lengths, [h], r.shape[2], **rest)
+    return _recur(
+        cell, ["Tanh"], x, _product(w), add(*_gates(b, 2)) if b else None, lengths, [h], r.shape[2], **rest
+    )
 
 
 def GRU(
@@ -200,13 +206,18 @@ def GRU(
         candidate = f[1](_clipped(add(inputs[2], recalled), clip))
         return [add(multiply(subtract(1, update), candidate), multiply(update, hidden))]
 
-    return _recur(cell, ["Sigmoid", "Tanh"], x, w, input_bias, lengths, [h], r.shape[2], **rest)
+    return _recur(cell, ["Sigmoid", "Tanh"], x, _product(w), input_bias, lengths, [h], r.shape[2], **rest)
 
 
-def LSTM(
+def LSTM(x: Value, w: Value, r: Value, *others: Value | None, **attributes: Any) -> list[Value]:
+    return lstm(x, _product(w), _product(r), r.shape[2], *others, **attributes)
+
+
+def lstm(
     x: Value,
-    w: Value,
-    r: Value,
+    project: Product,
+    recall: Product,
+    size: Size,
     b: Value | None = None,
     lengths: Value | None = None,
     h: Value | None = None,
@@ -219,7 +230,7 @@ def LSTM(
 ) -> list[Value]:
     def cell(number: int, f: Sequence[Activation], given: Value, state: Sequence[Value]) -> list[Value]:
         hidden, memory = state
-        sums = _gates(add(_recurrent_part(hidden, r, number), given), 4)
+        sums = _gates(add(recall(hidden, number), given), 4)
 
         def gate(index: int, seen: Value) -> Value:
             """The input, output and forget gates are 0, 1 and 2."""
@@ -235,10 +246,10 @@ def LSTM(
         cell,
         ["Sigmoid", "Tanh", "Tanh"],
         x,
-        w,
+        project,
         add(*_gates(b, 2)) if b else None,
         lengths,
         [h, c],
-        r.shape[2],
+        size,
         **rest,
     )
