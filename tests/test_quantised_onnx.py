@@ -236,10 +236,11 @@ def cnn(m):
         weights = m.random(channels, depth, taps, taps) * np.float32(1.5 / taps / depth**0.5)
         return m.Conv(x, weights, m.random(channels) / 4, pads=[taps // 2] * 4, **attributes)
 
-    stem = m.Relu(conv(m.fed(m.random(2, 3, 12, 12)), 8, 3, 3))
+    stem = m.Relu(conv(m.fed(m.random(2, 3, 13, 13)), 8, 3, 3))
     residual = m.Add(stem, conv(m.Relu(conv(stem, 8, 1, 3, group=8)), 8, 8, 1))
     gated = m.Mul(residual, m.Sigmoid(conv(m.GlobalAveragePool(residual), 8, 8, 1)))
-    halving = {"kernel_shape": [2, 2], "strides": [2, 2]}
+    # An average of an even number of steps is often a tie, which runtimes round differently.
+    halving = {"kernel_shape": [3, 3], "strides": [2, 2]}
     both = m.Concat(m.MaxPool(gated, **halving), m.AveragePool(residual, **halving), axis=1)
     features = m.Flatten(m.LeakyRelu(conv(both, 4, 16, 3, strides=[2, 2]), alpha=0.1))
     return m.Gemm(features, m.random(10, 36), m.random(10), transB=1)
