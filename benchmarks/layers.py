@@ -87,7 +87,7 @@ def build_timed_library(case: Case) -> Path:
 
 def time_steps(case: Case, session: Session, library: Path, seconds: float) -> tuple[Array, float]:
     """The median time of each step, and of a whole run."""
-    times = np.zeros(len(program_of(case.model).steps))
+    times = np.zeros(len(program_of(case.model).steps), np.int64)
     ctypes.CDLL(str(library.resolve())).time_steps_into(ctypes.c_void_p(times.ctypes.data))
     case.check(OURS, list(session.run(case.our_inputs).values()))
     steps, wholes = list[Array](), list[float]()
@@ -97,7 +97,7 @@ def time_steps(case: Case, session: Session, library: Path, seconds: float) -> t
         began = time.perf_counter()
         session.run(case.our_inputs)
         wholes.append(time.perf_counter() - began)
-        steps.append(times.copy())
+        steps.append(times / 1e9)
     return np.median(steps, axis=0), float(np.median(wholes))
 
 

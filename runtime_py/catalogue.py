@@ -171,6 +171,10 @@ class Kernel:
         """The first operand that has the kernel's own type."""
         return next(i for i, operand in enumerate(self.operands) if not operand.type)
 
+    @property
+    def has_window(self) -> bool:
+        return self.attributes[: len(WINDOW)] == WINDOW
+
     def need(self, element_type: ElementType) -> Need:
         return Need(f"{self.name}.{element_type.name.lower()}", self.version)
 

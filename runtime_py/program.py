@@ -14,6 +14,7 @@ MAX_RANK = 8
 MAX_ELEMENTS = 2**31 - 1
 MAX_EXPRESSION_INPUTS = 11
 MAX_EXPRESSION_TERMS = 16
+MAX_CHAINED_STEPS = 8
 
 # Scalars carry their `struct` format.
 UByte = Annotated[int, "B"]
@@ -29,7 +30,8 @@ class Region(IntEnum):
     WEIGHTS = 0
     ARENA = 1
     STATE = 2
-    FIRST_INPUT = 3
+    BANDS = 3
+    FIRST_INPUT = 4
 
 
 class Layout(IntEnum):
@@ -92,6 +94,7 @@ class Step:
     expression_inputs: tuple[View, ...]
     sources: tuple[str, ...]
     instructions: tuple[Instruction, ...]
+    window_rows: UInt = 0
 
 
 @dataclass(frozen=True)
@@ -150,6 +153,7 @@ class Program:
     heap_count: UInt
     strings: tuple[str, ...]
     state_size: UInt
+    bands_size: SizeIndex
 
 
 TABLES = (Need, Instruction, Buffer, View, Step, Port, TestInput, TestResult, SelfTest, Program)

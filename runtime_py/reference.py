@@ -84,10 +84,12 @@ class _Run:
             runtime.weights,
             empty,
             runtime.lasting,
+            empty,
             *map(self.input_bytes, inputs),
             *[empty] * program.heap_count,
         ]
         self.reserve(Region.ARENA, self.sizes[program.arena_size])
+        self.reserve(Region.BANDS, self.sizes[program.bands_size])
         position = 0
         while position < len(program.steps):
             position = self.take_step(position)

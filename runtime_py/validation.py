@@ -45,7 +45,7 @@ def check_program(program: Program) -> None:
         program.heap_count <= len(program.buffers) * bool(program.is_stepwise), "it has too many heaps"
     )
     require_valid(program.state_size <= program.weights_size, "its header is wrong")
-    _check_indices(program, [program.arena_size])
+    _check_indices(program, [program.arena_size, program.bands_size])
     for buffer in program.buffers:
         require_valid(
             buffer.region < _first_heap(program) + program.heap_count
@@ -84,7 +84,12 @@ def check_sizes(program: Program, sizes: Sequence[int]) -> None:
 def check_buffer(program: Program, buffer: Buffer, sizes: Sequence[int]) -> None:
     offset, count, width = sizes[buffer.offset], sizes[buffer.count], ElementType(buffer.type).byte_size
     if buffer.region < Region.FIRST_INPUT:
-        room = (program.weights_size, sizes[program.arena_size], program.state_size)[buffer.region]
+        room = (
+            program.weights_size,
+            sizes[program.arena_size],
+            program.state_size,
+            sizes[program.bands_size],
+        )[buffer.region]
     elif buffer.region < _first_heap(program):
         port = program.inputs[buffer.region - Region.FIRST_INPUT]
         room = (
@@ -163,7 +168,7 @@ def _is_well_formed(program: Program, step: Step) -> bool:
     buffers = [program.buffers[view.buffer] for view in views]
     own_type = buffers[kernel.typed_operand].type
     return (
-        _is_writable(program, buffers[0])
+        (_is_writable(program, buffers[0]) or buffers[0].region == Region.BANDS)
         and own_type in kernel.types
         and all(buffer.type == buffers[0].type for buffer in buffers[len(step.operands) :])
         and all(

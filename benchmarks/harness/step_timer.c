@@ -1,24 +1,22 @@
 /* Follows the runtime in its translation unit, and times each kernel's call within real runs. layers.py has
- * renamed the runtime's own call_kernel. */
+ * renamed the runtime's own call_kernel. A step that runs in bands is called many times, from every thread.
+ */
 
 #include <time.h>
 
-static double *step_seconds;
+static _Atomic int64_t *step_nanoseconds;
 
 /* From now on, each step's time is added to its element. */
-__attribute__((visibility("default"))) void time_steps_into(double *seconds) { step_seconds = seconds; }
+__attribute__((visibility("default"))) void time_steps_into(_Atomic int64_t *times) {
+    step_nanoseconds = times;
+}
 
-static sdk_status call_kernel(Machine *machine, Program *program, Table step, sdk_error *error) {
-    /* The step is usually the one after the last. */
-    static size_t index;
-    Vector steps = vector_field(program->root, PROGRAM_STEPS);
-    while (table_at(steps, index).position != step.position)
-        index = (index + 1) % steps.count;
-
+static void call_kernel(const BoundStep *step, const Call *call, int isa) {
     struct timespec start, end;
     clock_gettime(CLOCK_MONOTONIC, &start);
-    sdk_status status = call_kernel_untimed(machine, program, step, error);
+    call_kernel_untimed(step, call, isa);
     clock_gettime(CLOCK_MONOTONIC, &end);
-    step_seconds[index] += (double)(end.tv_sec - start.tv_sec) + (double)(end.tv_nsec - start.tv_nsec) * 1e-9;
-    return status;
+    int64_t sharers = step->call.workers->count / call->workers->count;
+    step_nanoseconds[step->index] +=
+        ((end.tv_sec - start.tv_sec) * 1000000000 + end.tv_nsec - start.tv_nsec) / sharers;
 }

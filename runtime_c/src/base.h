@@ -12,12 +12,17 @@
 #define INLINE static inline __attribute__((always_inline, unused))
 #define NOINLINE static __attribute__((noinline, unused))
 #define PREFETCH(address) __builtin_prefetch(address, 0, 2)
+/* Keeps a stepped pointer as one register, rather than as many precomputed offsets that spill. */
+#define HIDE_VALUE(variable) __asm__("" : "+r"(variable))
+#define IS_LIKELY(condition) __builtin_expect(condition, 1)
 #define UNROLL _Pragma("GCC unroll 32")
 #define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
 #else
 #define INLINE static inline
 #define NOINLINE static
 #define PREFETCH(address)
+#define HIDE_VALUE(variable)
+#define IS_LIKELY(condition) (condition)
 #define UNROLL
 #define PRINTF_LIKE(text, first)
 #endif

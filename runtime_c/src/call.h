@@ -5,6 +5,7 @@
 
 typedef struct {
     void *data;
+    size_t region, start; /* Where `data` comes from, since the inputs move from run to run. */
     Index count;
     size_t element_size;
     unsigned type;
@@ -36,18 +37,20 @@ typedef struct {
 } KernelState;
 
 typedef struct {
-    Tensor operands[MAX_OPERANDS];
+    Tensor *operands; /* The expression's inputs follow them. */
     size_t operand_count;
     Index attributes[MAX_ATTRIBUTES];
     float parameters[MAX_PARAMETERS];
     const Term *terms;
     size_t term_count;
-    Tensor expression_inputs[MAX_EXPRESSION_INPUTS];
+    Tensor *expression_inputs;
     size_t expression_input_count;
     Workers *workers;
     const void *zeros;
     KernelState *state;
 } Call;
+
+enum { MAX_VIEWS = MAX_OPERANDS + (BUILT_EXPRESSIONS ? MAX_EXPRESSION_INPUTS : 0) };
 
 /* Bytes that a call needs beside its operands. */
 typedef struct {

@@ -1,6 +1,14 @@
 /* What steps run on: the memory, the threads and the kernels' state. */
 
-enum { ARENA_MEMORY, ZEROS_MEMORY, SCRATCH_MEMORY, STATE_MEMORY, FIRST_HEAP_MEMORY };
+enum {
+    ARENA_MEMORY,
+    ZEROS_MEMORY,
+    SCRATCH_MEMORY,
+    STATE_MEMORY,
+    STEPS_MEMORY,
+    BANDS_MEMORY,
+    FIRST_HEAP_MEMORY
+};
 
 typedef struct {
     int isa;
@@ -9,13 +17,19 @@ typedef struct {
     uint8_t **regions;
     Memory *memories;
     size_t memory_count;
+    uint64_t kernel_scratch; /* Each thread's bands lie after this many bytes. */
 } Machine;
 
-static sdk_status reserve_arena(Machine *machine, Program *program, sdk_error *error) {
-    Memory *arena = &machine->memories[ARENA_MEMORY];
-    sdk_status status = reserve_memory(arena, (uint64_t)region_size(program, REGION_ARENA), false, error);
-    machine->regions[REGION_ARENA] = arena->start;
+static sdk_status reserve_region(Machine *machine, Program *program, unsigned region, unsigned memory,
+                                 sdk_error *error) {
+    sdk_status status =
+        reserve_memory(&machine->memories[memory], (uint64_t)region_size(program, region), false, error);
+    machine->regions[region] = machine->memories[memory].start;
     return status;
+}
+
+static sdk_status reserve_arena(Machine *machine, Program *program, sdk_error *error) {
+    return reserve_region(machine, program, REGION_ARENA, ARENA_MEMORY, error);
 }
 
 static sdk_status reserve_scratch(Machine *machine, Scratch scratch, sdk_error *error) {
@@ -27,28 +41,74 @@ static sdk_status reserve_scratch(Machine *machine, Scratch scratch, sdk_error *
     return status ? status : reserve_memory(&machine->memories[ZEROS_MEMORY], scratch.zeros, false, error);
 }
 
-static sdk_status call_kernel(Machine *machine, Program *program, Table step, sdk_error *error) {
-    const Kernel *kernel = find_kernel(program, step);
-    Call call;
-    bind_step(program, step, &call);
-    call.workers = &machine->workers;
-    call.zeros = machine->memories[ZEROS_MEMORY].start;
-    call.state = &machine->state;
-    call.state->fault = NULL;
-    if (call.operands[0].count || (BUILT_CUSTOM && kernel->number == KERNEL_CUSTOM))
-        kernel->run[machine->isa](&call);
-    if (!BUILT_FAULTS || !call.state->fault)
-        return SDK_STATUS_OK;
-    Vector sources = vector_field(step, STEP_SOURCES);
-    return fail(error, SDK_STATUS_INVALID_ARGUMENT, "at %s, %s",
-                sources.count ? string_at(sources, sources.count - 1) : "", call.state->fault);
+static void bind_for_machine(Machine *machine, Program *program, size_t index, BoundStep *bound,
+                             Tensor *tensors) {
+    Table step = table_at(vector_field(program->root, PROGRAM_STEPS), index);
+    bound->kernel = find_kernel(program, step);
+    bound->index = index;
+    bound->window_rows = BUILT_BANDS ? (Index)number_field(step, STEP_WINDOW_ROWS) : 0;
+    bind_step(program, step, &bound->call, tensors);
+    bound->call.workers = &machine->workers;
+    bound->call.state = &machine->state;
 }
 
-/* For a program whose sizes have all been checked. */
-static sdk_status run_steps(Machine *machine, Program *program, sdk_error *error) {
+/* Binds the steps of a program whose sizes have all been checked, and makes room for everything that they
+ * need. */
+static sdk_status plan_steps(Machine *machine, Program *program, Scratch scratch, sdk_error *error) {
     Vector steps = vector_field(program->root, PROGRAM_STEPS);
+    uint64_t size = (uint64_t)steps.count * sizeof(BoundStep);
+    for (size_t i = 0; i < steps.count; i++)
+        size += count_views(table_at(steps, i)) * sizeof(Tensor);
+    if (reserve_memory(&machine->memories[STEPS_MEMORY], size, false, error) ||
+        reserve_arena(machine, program, error) ||
+        (!BUILT_BANDS && reserve_region(machine, program, REGION_BANDS, BANDS_MEMORY, error)))
+        return error->status;
+    BoundStep *bound = (BoundStep *)machine->memories[STEPS_MEMORY].start;
+    Tensor *tensors = (Tensor *)(bound + steps.count);
+    for (size_t i = 0; i < steps.count; tensors += count_views(table_at(steps, i++)))
+        bind_for_machine(machine, program, i, &bound[i], tensors);
+    if (BUILT_BANDS && !check_chains(bound, steps.count))
+        return fail_damaged(error, "its bands are malformed");
+    machine->kernel_scratch = whole_lines(scratch.per_thread);
+    for (size_t i = 0; i < steps.count && BUILT_BANDS; i++) {
+        Chain chain = plan_chain(&bound[i], machine->kernel_scratch);
+        scratch.per_thread = chain.end > scratch.per_thread ? chain.end : scratch.per_thread;
+        i += (size_t)chain.length - 1;
+    }
+    return reserve_scratch(machine, scratch, error);
+}
+
+static void locate_tensors(const Machine *machine, Call *call) {
+    call->zeros = machine->memories[ZEROS_MEMORY].start;
+    for (Tensor *tensor = call->operands; tensor < call->expression_inputs + call->expression_input_count;
+         tensor++)
+        if (!BUILT_BANDS || tensor->region != REGION_BANDS)
+            tensor->data = machine->regions[tensor->region] + tensor->start;
+}
+
+static sdk_status run_step(Machine *machine, Program *program, const BoundStep *step, sdk_error *error) {
+    machine->state.fault = NULL;
+    if (step->call.operands[0].count || (BUILT_CUSTOM && step->kernel->number == KERNEL_CUSTOM))
+        call_kernel(step, &step->call, machine->isa);
+    if (!BUILT_FAULTS || !machine->state.fault)
+        return SDK_STATUS_OK;
+    Vector sources =
+        vector_field(table_at(vector_field(program->root, PROGRAM_STEPS), step->index), STEP_SOURCES);
+    return fail(error, SDK_STATUS_INVALID_ARGUMENT, "at %s, %s",
+                sources.count ? string_at(sources, sources.count - 1) : "", machine->state.fault);
+}
+
+static sdk_status run_steps(Machine *machine, Program *program, sdk_error *error) {
+    BoundStep *steps = (BoundStep *)machine->memories[STEPS_MEMORY].start;
+    const size_t count = vector_field(program->root, PROGRAM_STEPS).count;
+    for (size_t i = 0; i < count; i++)
+        locate_tensors(machine, &steps[i].call);
     sdk_status status = SDK_STATUS_OK;
-    for (size_t i = 0; i < steps.count && !status; i++)
-        status = call_kernel(machine, program, table_at(steps, i), error);
+    for (size_t i = 0; i < count && !status;) {
+        if (BUILT_BANDS && passes_bands(&steps[i]))
+            i += run_chain(&steps[i], machine->kernel_scratch, machine->isa);
+        else
+            status = run_step(machine, program, &steps[i++], error);
+    }
     return status;
 }

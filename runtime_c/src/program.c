@@ -6,7 +6,6 @@ typedef struct {
     Vector buffers, inputs, outputs;
     int64_t *sizes;
     size_t size_count;
-    uint8_t *const *regions; /* Where each region starts. NULL while checking. */
 } Program;
 
 typedef struct {
@@ -25,7 +24,6 @@ static void open_program(Program *program, const void *bytes, size_t size, int64
     program->outputs = vector_field(program->root, PROGRAM_OUTPUTS);
     program->sizes = sizes;
     program->size_count = vector_field(program->root, PROGRAM_SIZES).count;
-    program->regions = NULL;
 }
 
 static int64_t read_size(Program *program, uint64_t index) {
@@ -146,8 +144,9 @@ static sdk_status fail_port_index(Vector ports, const char *kind, size_t index, 
 static int64_t region_size(Program *program, uint64_t region) {
     if (region == REGION_WEIGHTS)
         return (int64_t)number_field(program->root, PROGRAM_WEIGHTS_SIZE);
-    if (region == REGION_ARENA)
-        return size_field(program, program->root, PROGRAM_ARENA_SIZE);
+    if (region == REGION_ARENA || region == REGION_BANDS)
+        return size_field(program, program->root,
+                          region == REGION_ARENA ? PROGRAM_ARENA_SIZE : PROGRAM_BANDS_SIZE);
     if (BUILT_STATE && region == REGION_STATE)
         return (int64_t)number_field(program->root, PROGRAM_STATE_SIZE);
     if (is_heap(program, region))
@@ -168,7 +167,8 @@ static bool check_buffers(Program *program, bool sizes_known) {
     for (size_t i = 0; i < program->buffers.count; i++) {
         Buffer buffer = read_buffer(program, i);
         if (!buffer.element_size || (!BUILT_STATE && buffer.region == REGION_STATE) ||
-            buffer.layout > LAYOUT_QUADS || buffer.region >= first_heap(program) + count_heaps(program) ||
+            (is_stepwise(program) && buffer.region == REGION_BANDS) || buffer.layout > LAYOUT_QUADS ||
+            buffer.region >= first_heap(program) + count_heaps(program) ||
             (sizes_known && !is_inside_region(program, buffer)))
             return false;
     }

@@ -34,6 +34,7 @@
 #include "model.c"
 #include "inputs.c"
 #include "memory.c"
+#include "bands.c"
 #include "machine.c"
 #include "stepwise.c"
 #include "strings.c"

@@ -47,8 +47,7 @@ static sdk_status plan_changing_sizes(sdk_session *session, Program *program, sd
         add_to_error(error, "; or the inputs make a tensor of over %d elements", MAX_ELEMENTS);
         return error->status;
     }
-    status = reserve_arena(&session->machine, program, error);
-    status = status ? status : reserve_scratch(&session->machine, scratch, error);
+    status = plan_steps(&session->machine, program, scratch, error);
     session->is_planned = !status;
     memcpy(session->planned_sizes, session->sizes, bytes);
     return status;
@@ -89,16 +88,14 @@ static sdk_status start_session(sdk_session *session, sdk_error *error) {
              "build");
 #endif
     if (BUILT_STATE) {
-        if (reserve_memory(&machine->memories[STATE_MEMORY], (uint64_t)region_size(&program, REGION_STATE),
-                           false, error))
+        if (reserve_region(machine, &program, REGION_STATE, STATE_MEMORY, error))
             return error->status;
-        machine->regions[REGION_STATE] = machine->memories[STATE_MEMORY].start;
         sdk_session_reset(session);
     }
-    /* The arena's size is known if the inputs' sizes are fixed or bounded. */
-    sdk_status status =
-        region_size(&program, REGION_ARENA) < 0 ? SDK_STATUS_OK : reserve_arena(machine, &program, error);
-    return status ? status : reserve_scratch(machine, model->scratch, error);
+    if (!BUILT_CHANGING_SIZES || model->has_fixed_sizes)
+        return plan_steps(machine, &program, model->scratch, error);
+    /* The arena's size is known if the inputs' sizes are bounded. */
+    return region_size(&program, REGION_ARENA) < 0 ? SDK_STATUS_OK : reserve_arena(machine, &program, error);
 }
 
 sdk_status sdk_session_open(sdk_model *model, const sdk_session_options *options, sdk_session **result,
@@ -182,12 +179,12 @@ static sdk_status run_program(sdk_session *session, Program *program, sdk_error 
         status = reserve_arena(machine, program, error);
     else if (!status && BUILT_CHANGING_SIZES && !session->model->has_fixed_sizes)
         status = plan_changing_sizes(session, program, error);
-    program->regions = machine->regions;
     if (!status)
         status =
             is_stepwise(program) ? run_stepwise(machine, program, error) : run_steps(machine, program, error);
     rest_helpers(&machine->workers);
-    return status || !BUILT_STRINGS ? status : spell_out_results(&session->strings, program, error);
+    return status || !BUILT_STRINGS ? status
+                                    : spell_out_results(&session->strings, program, machine->regions, error);
 }
 
 static sdk_status run_session(sdk_session *session, const sdk_tensor *inputs, size_t count,

@@ -68,7 +68,7 @@ static bool is_well_formed(Program *program, Table step) {
         size_t rank = vector_field(view, VIEW_SHAPE).count;
         const OperandRule *rule = i < operand_count ? &kernel->operands[i] : &expression_input;
         if (rank > SDK_MAX_RANK || vector_field(view, VIEW_STRIDES).count != rank ||
-            (i == 0 && !is_writable(program, buffer)) ||
+            (i == 0 && !is_writable(program, buffer) && buffer.region != REGION_BANDS) ||
             (rule->type == ANY_TYPE ? !has_type(kernel, buffer.type)
                                     : buffer.type != (rule->type == OWN_TYPE ? own_type : rule->type)) ||
             (has_named_axes(rule) && strlen(rule->axes) != rank) ||
@@ -115,29 +115,41 @@ static void bind_view(Program *program, Table view, Tensor *tensor) {
     }
     tensor->is_dense = are_last_axes_dense(tensor, tensor->rank);
     int64_t first = tensor->count ? size_field(program, view, VIEW_OFFSET) : 0;
-    int64_t offset = buffer.offset + first * (int64_t)buffer.element_size;
-    tensor->data = program->regions ? program->regions[buffer.region] + offset : NULL;
+    tensor->region = (size_t)buffer.region;
+    tensor->start = (size_t)(buffer.offset + first * (int64_t)buffer.element_size);
+    tensor->data = NULL;
     tensor->element_size = buffer.element_size;
     tensor->type = buffer.type;
     tensor->is_writable = BUILT_CUSTOM && is_writable(program, buffer);
 }
 
-NOINLINE void bind_step(Program *program, Table step, Call *call) {
-    Vector operands = vector_field(step, STEP_OPERANDS), inputs = vector_field(step, STEP_EXPRESSION_INPUTS);
+/* `tensors` has room for each of the step's views. */
+NOINLINE void bind_step(Program *program, Table step, Call *call, Tensor *tensors) {
     Vector attributes = vector_field(step, STEP_ATTRIBUTES), parameters = vector_field(step, STEP_PARAMETERS);
     Vector code = vector_field(step, STEP_EXPRESSION);
-    call->operand_count = operands.count;
-    for (size_t i = 0; i < operands.count; i++)
-        bind_view(program, table_at(operands, i), &call->operands[i]);
-    call->expression_input_count = inputs.count;
-    for (size_t i = 0; i < inputs.count && BUILT_EXPRESSIONS; i++)
-        bind_view(program, table_at(inputs, i), &call->expression_inputs[i]);
+    size_t view_count = count_views(step);
+    call->operands = tensors;
+    call->operand_count = vector_field(step, STEP_OPERANDS).count;
+    call->expression_inputs = tensors + call->operand_count;
+    call->expression_input_count = view_count - call->operand_count;
+    for (size_t i = 0; i < view_count; i++)
+        bind_view(program, view_at(step, i), &tensors[i]);
     for (size_t i = 0; i < attributes.count; i++)
         call->attributes[i] = (Index)size_at(program, attributes, i);
     memcpy(call->parameters, vector_data(parameters), parameters.count * sizeof(float));
     call->terms = vector_data(code);
     call->term_count = code.count / sizeof(Term);
 }
+
+/* A step as it is kept from run to run, while the sizes stay the same. */
+typedef struct {
+    const Kernel *kernel;
+    Call call;
+    size_t index;
+    Index window_rows;
+} BoundStep;
+
+static void call_kernel(const BoundStep *step, const Call *call, int isa) { step->kernel->run[isa](call); }
 
 static bool do_shapes_agree(const Kernel *kernel, const Call *call) {
     const Tensor *output = &call->operands[0];
@@ -176,7 +188,8 @@ static bool suits_kernel(Program *program, Table step, Scratch *most) {
             return false;
     }
     Call call;
-    bind_step(program, step, &call);
+    Tensor tensors[MAX_VIEWS];
+    bind_step(program, step, &call, tensors);
     Scratch scratch = {0, kernel->takes_expression ? expression_scratch_size(&call) : 0};
     if (!do_shapes_agree(kernel, &call) || (kernel->prepare && !kernel->prepare(&call, &scratch)))
         return false;

@@ -34,7 +34,8 @@ static sdk_status read_size_from_data(Machine *machine, Program *program, Table 
     return SDK_STATUS_OK;
 }
 
-static sdk_status check_and_call_kernel(Machine *machine, Program *program, Table step, sdk_error *error) {
+static sdk_status check_and_run_step(Machine *machine, Program *program, Table step, size_t index,
+                                     sdk_error *error) {
     sdk_status status = SDK_STATUS_OK;
     for (size_t i = 0, count = count_views(step); i < count && !status; i++)
         status = make_room(machine, program, view_buffer(program, view_at(step, i)), error);
@@ -42,7 +43,13 @@ static sdk_status check_and_call_kernel(Machine *machine, Program *program, Tabl
     if (!status)
         status = suits_kernel(program, step, &scratch) ? reserve_scratch(machine, scratch, error)
                                                        : fail_size(error);
-    return status ? status : call_kernel(machine, program, step, error);
+    if (status)
+        return status;
+    BoundStep bound;
+    Tensor tensors[MAX_VIEWS];
+    bind_for_machine(machine, program, index, &bound, tensors);
+    locate_tensors(machine, &bound.call);
+    return run_step(machine, program, &bound, error);
 }
 
 /* Moves `position` on, or to where a jump leads. */
@@ -63,8 +70,9 @@ static sdk_status take_step(Machine *machine, Program *program, Table step, size
             return SDK_STATUS_OK;
         }
     }
-    return status || !number_field(step, STEP_KERNEL) ? status
-                                                      : check_and_call_kernel(machine, program, step, error);
+    return status || !number_field(step, STEP_KERNEL)
+               ? status
+               : check_and_run_step(machine, program, step, *position - 1, error);
 }
 
 static sdk_status check_results(Machine *machine, Program *program, unsigned field, sdk_error *error) {

@@ -108,7 +108,8 @@ static size_t first_result_string(Program *program, size_t output) {
     return first;
 }
 
-static sdk_status spell_out_results(Strings *strings, Program *program, sdk_error *error) {
+static sdk_status spell_out_results(Strings *strings, Program *program, uint8_t *const *regions,
+                                    sdk_error *error) {
     Memory *memory = &strings->memories[RESULTS_MEMORY];
     sdk_status status = reserve_memory(
         memory, (uint64_t)first_result_string(program, program->outputs.count) * sizeof(sdk_string), false,
@@ -118,7 +119,7 @@ static sdk_status spell_out_results(Strings *strings, Program *program, sdk_erro
         Table port = table_at(program->outputs, i);
         Buffer buffer = port_buffer(program, port);
         for (size_t j = 0, count = count_strings(program, port); j < count; j++) {
-            uint64_t number = ((const uint64_t *)(program->regions[buffer.region] + buffer.offset))[j];
+            uint64_t number = ((const uint64_t *)(regions[buffer.region] + buffer.offset))[j];
             if (number >= strings->count)
                 return fail_damaged(error, "an output names a missing string");
             *result++ = ((const sdk_string *)strings->memories[TEXTS_MEMORY].start)[number];

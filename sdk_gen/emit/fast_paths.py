@@ -16,16 +16,15 @@ def _slides(taps: int, stride: int, program: Program, step: Step) -> bool:
     window = {
         rule.name: program.sizes[index] for rule, index in zip(catalogue.WINDOW, step.attributes, strict=True)
     }
-    return (program.sizes[step.operands[2].shape[1]], window["stride_x"], window["dilation_x"]) == (
-        taps,
-        stride,
-        1,
-    )
+    return (program.sizes[step.operands[2].shape[1]], window["stride_x"]) == (taps, stride)
 
 
 _FAST_PATHS: dict[str, Callable[[Program, Step], bool]] = {
     f"SLIDE_{taps}_BY_{stride}": partial(_slides, taps, stride) for taps in (3, 5) for stride in (1, 2)
 }
+
+
+_FAST_PATHS["BANDS"] = lambda program, step: step.window_rows > 0
 
 
 def choose_fast_paths(program: Program | None) -> dict[str, bool]:

@@ -120,6 +120,7 @@ def _format_constants(kernels: Sequence[Kernel]) -> Iterator[dict[str, object]]:
         "MAX_WINDOW_REACH": catalogue.MAX_WINDOW_REACH,
         "MAX_EXPRESSION_INPUTS": program.MAX_EXPRESSION_INPUTS,
         "MAX_EXPRESSION_TERMS": program.MAX_EXPRESSION_TERMS,
+        "MAX_CHAINED_STEPS": program.MAX_CHAINED_STEPS,
         "MAX_OPERANDS": max([1, *(len(kernel.operands) for kernel in kernels)]),
         "MAX_ATTRIBUTES": max([1, *(len(kernel.attributes) for kernel in kernels)]),
         "MAX_PARAMETERS": max([1, *(len(kernel.parameters) for kernel in kernels)]),

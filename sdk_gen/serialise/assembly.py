@@ -9,6 +9,7 @@ from runtime_py.program import FORMAT_VERSION, MAX_RANK, Layout, Need, Opcode, P
 from ..errors import SdkGenError
 from ..graph import Graph, Value, ops
 from ..graph.sizes import is_fixed
+from .bands import chain_in_bands, place_bands
 from .data_layout import guess_data_layout
 from .lowering import Lowering
 from .memory_plan import plan_memory
@@ -51,10 +52,13 @@ class _Assembly:
         # Requirements come first, so that a caller hears of those rather than of their consequences.
         while self.items and isinstance(self.items[0], Require):
             self.add(self.items.pop(0))
+        if level >= OptimizationLevel.ALL and not self.is_stepwise:
+            self.items = chain_in_bands(self.items, list(self.results.values()))
         uses = [*map(views_in, self.items), list(self.results.values())]
         self.plan = plan_memory(
             uses, self.table, reuses=level >= OptimizationLevel.BASIC, is_stepwise=self.is_stepwise
         )
+        self.bands_size = place_bands(self.items, self.table, self.plan.offsets)
         # The state's first contents lie at the start of the weights.
         for state, view in states.items():
             offset = self.weights.add_state(graph.initial_states[state])
@@ -92,6 +96,7 @@ class _Assembly:
             self_test=program.SelfTest(),
             is_stepwise=self.is_stepwise,
             state_size=self.state_size,
+            bands_size=self.bands_size,
             heap_count=len(set(self.plan.heaps.values())),
             strings=tuple(graph.strings) if catalogue.STRINGS in needs else (),
         )
@@ -191,6 +196,7 @@ class _Assembly:
             tuple(self.view(view, owner) for view in step.expression_inputs),
             step.sources,
             (),
+            step.window_rows,
         )
 
     def view(self, view: View, owner: str, layout: Layout = Layout.PLAIN) -> program.View:

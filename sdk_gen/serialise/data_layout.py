@@ -2,14 +2,11 @@
 
 from collections.abc import Iterator
 
-from runtime_py import DataLayout, catalogue
+from runtime_py import DataLayout
 
 from ..graph import Node, Value, ops
 
 _LAYOUTS = {1: DataLayout.NCHW, 3: DataLayout.NHWC}
-_IMAGE_KERNELS = [
-    kernel for kernel in catalogue.KERNELS.values() if kernel.operands[0].axes.startswith("nyx")
-]
 
 
 def guess_data_layout(port: Value) -> DataLayout:
@@ -22,7 +19,7 @@ def guess_data_layout(port: Value) -> DataLayout:
         for node, neighbour in _neighbours(value, is_input):
             moved = axes
             match node.op:
-                case ops.Call(kernel) if kernel in _IMAGE_KERNELS:
+                case ops.Call(kernel) if kernel.has_window:
                     return _LAYOUTS.get(axes[3], DataLayout.UNSPECIFIED)
                 case ops.Transpose(order):
                     moved = tuple(axes[order[axis] if is_input else order.index(axis)] for axis in range(4))

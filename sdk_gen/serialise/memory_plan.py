@@ -16,7 +16,7 @@ from .occupancy import Occupancy, Skyline
 from .size_table import SizeTable
 from .views import Storage, View
 
-_TYPICAL_LENGTH = 256
+TYPICAL_LENGTH = 256
 
 Lives = Mapping[Storage, range]
 
@@ -49,7 +49,7 @@ def plan_memory(
         if limit is not None and limit <= 8 * MAX_ELEMENTS
     }
     typical = {
-        s: bounded.get(s) or max(estimate(size, _TYPICAL_LENGTH), ALIGNMENT) for s, size in sizes.items()
+        s: bounded.get(s) or max(estimate(size, TYPICAL_LENGTH), ALIGNMENT) for s, size in sizes.items()
     }
     if is_stepwise or len(bounded) == len(sizes):
         offsets = _pack(bounded, lives)

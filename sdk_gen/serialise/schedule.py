@@ -14,6 +14,7 @@ class Step:
     operands: list[View]  # The output comes first.
     expression_inputs: list[View]
     sources: tuple[str, ...]
+    window_rows: int = 0  # Not zero if it runs in bands.
 
 
 @dataclass(frozen=True)

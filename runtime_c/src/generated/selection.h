@@ -173,3 +173,4 @@
 #define BUILT_SLIDE_3_BY_2 1
 #define BUILT_SLIDE_5_BY_1 1
 #define BUILT_SLIDE_5_BY_2 1
+#define BUILT_BANDS 1

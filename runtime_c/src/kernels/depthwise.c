@@ -22,48 +22,77 @@ static bool prepare_depthwise(const Call *call, Scratch *scratch) {
     return is_window_in_range(call, taps[0], taps[1]);
 }
 
+NOINLINE DepthwiseRow phase_of_row(const DepthwiseRow *whole, Index phase) {
+    const Index dilation = whole->columns.dilation,
+                start = phase * whole->columns.stride - whole->columns.pad;
+    const Index first = (start % dilation + dilation) % dilation;
+    DepthwiseRow row = *whole;
+    row.columns.pad = (first - start) / dilation;
+    row.columns.length = divide_up(greater(whole->columns.length - first, 0), dilation);
+    row.input += row.columns.length ? first * row.input_step : 0;
+    row.input_step = row.columns.length > 1 ? row.input_step * dilation : 0;
+    row.width = divide_up(whole->width - phase, dilation);
+    row.output += phase * row.output_step;
+    row.output_step = row.width > 1 ? row.output_step * dilation : 0;
+    return row;
+}
+
 #else
 
-/* A bit of `inside` is set for each of the block's input columns that is not padding. */
+/* 64-bit ARM has the registers for two vectors of channels, and loads a pair in one instruction. */
+#define SLIDE_VECTORS (LANES == 4 && TILE_VECTORS == 4 ? 2 : 1)
+#define SLIDE_CHANNELS (SLIDE_VECTORS * LANES)
+
+/* A bit of `inside` is set for each of the block's input columns that is needed, and is not padding. */
 VECTOR_FUNCTION void ISA(slide_block)(const DepthwiseRow *row, Index x, uint32_t inside, const int taps,
                                  const int stride) {
     const Index channels = row->channels, step = row->input_step, outputs = row->width - x;
     const Index first_offset = (x * stride - row->columns.pad) * step, output_step = row->output_step;
     const Vec low = vec_splat(row->low), high = vec_splat(row->high);
-    for (Index next = 0; next < channels; next += LANES) {
+    for (Index next = 0; next < channels; next += SLIDE_CHANNELS) {
         /* The last vector overlaps the one before, so that none is partial. */
-        Index channel = lesser(next, channels - LANES);
-        Vec sums[SLIDE_OUTPUTS];
-    UNROLL for (int o = 0; o < SLIDE_OUTPUTS; o++) sums[o] = vec_load(row->bias + channel);
+        Index channel = lesser(next, channels - SLIDE_CHANNELS);
+        Vec sums[SLIDE_OUTPUTS][SLIDE_VECTORS], weights[5][SLIDE_VECTORS];
+    UNROLL for (int i = 0; i < SLIDE_OUTPUTS * SLIDE_VECTORS; i++) sums[i / SLIDE_VECTORS][i % SLIDE_VECTORS] = vec_load(row->bias + channel + i % SLIDE_VECTORS * LANES);
+        const float *filter = row->weights + channel;
         for (Index i = 0; i < row->tap_rows; i++) {
-            const float *input = row->input + i * row->input_row_step + channel;
-            Vec weights[5];
-            UNROLL for (int j = 0; j < taps; j++) weights[j] = vec_load(row->weights + (i * taps + j) * channels + channel);
-            Index offset = first_offset;
-            UNROLL for (int column = 0; column < (SLIDE_OUTPUTS - 1) * stride + taps; column++, offset += step) {
-                if (!(inside >> column & 1))
+            UNROLL for (int j = 0; j < taps; j++, filter += channels) {
+                UNROLL for (int v = 0; v < SLIDE_VECTORS; v++) weights[j][v] = vec_load(filter + v * LANES);
+            }
+            /* It may point into the padding, but is not read there. */
+            uintptr_t input = (uintptr_t)(row->input + i * row->input_row_step + channel) + (uintptr_t)first_offset * sizeof(float);
+            UNROLL for (int column = 0; column < (SLIDE_OUTPUTS - 1) * stride + taps; column++, input += (uintptr_t)step * sizeof(float)) {
+                HIDE_VALUE(input);
+                if (!IS_LIKELY(inside >> column & 1))
                     continue;
-                Vec value = vec_load(input + offset);
-                UNROLL for (int o = 0; o < SLIDE_OUTPUTS; o++) {
-                    if (column >= o * stride && column < o * stride + taps)
-                        sums[o] = vec_multiply_add(value, weights[column - o * stride], sums[o]);
+                UNROLL for (int v = 0; v < SLIDE_VECTORS; v++) {
+                    Vec value = vec_load((const float *)input + v * LANES);
+                    UNROLL for (int o = 0; o < SLIDE_OUTPUTS; o++) {
+                        if (column >= o * stride && column < o * stride + taps)
+                            sums[o][v] = vec_multiply_add(value, weights[column - o * stride][v], sums[o][v]);
+                    }
                 }
             }
         }
         float *output = row->output + x * output_step + channel;
         UNROLL for (int o = 0; o < SLIDE_OUTPUTS; o++) {
-            if (o < outputs)
-                vec_store(output + o * output_step, vec_clamp(sums[o], low, high));
+            if (o > 0 && !IS_LIKELY(o < outputs))
+                break;
+            UNROLL for (int v = 0; v < SLIDE_VECTORS; v++) vec_store(output + o * output_step + v * LANES, vec_clamp(sums[o][v], low, high));
         }
     }
 }
 
-VECTOR_FUNCTION void ISA(slide_row)(DepthwiseRow row, const int taps, const int stride) {
-    const Index span = (SLIDE_OUTPUTS - 1) * stride + taps;
-    for (Index x = 0; x < row.width; x += SLIDE_OUTPUTS) {
-        Index start = x * stride - row.columns.pad;
-        Index first = lesser(greater(-start, 0), span), end = lesser(greater(row.columns.length - start, 0), span);
-        ISA(slide_block)(&row, x, ((1u << end) - 1) >> first << first, taps, stride);
+/* With a dilation of d, every d-th output makes an undilated row of its own, over every d-th input. */
+VECTOR_FUNCTION void ISA(slide_row)(const DepthwiseRow *whole, const int taps, const int stride) {
+    const Index dilation = whole->columns.dilation;
+    for (Index phase = 0; phase < lesser(dilation, whole->width); phase++) {
+        const DepthwiseRow row = dilation == 1 ? *whole : phase_of_row(whole, phase);
+        for (Index x = 0; x < row.width; x += SLIDE_OUTPUTS) {
+            Index start = x * stride - row.columns.pad, span = (lesser(row.width - x, SLIDE_OUTPUTS) - 1) * stride + taps;
+            Index first = lesser(greater(-start, 0), span), end = lesser(greater(row.columns.length - start, 0), span);
+            ISA(slide_block)(&row, x, ((1u << end) - 1) >> first << first, taps, stride);
+        }
     }
 }
 
@@ -104,7 +133,7 @@ static TARGET void ISA(depthwise_rows)(const Call *call, Index first, Index end,
         .high = call->parameters[DEPTHWISE_HIGH],
     };
     Index taps = row.columns.taps, stride = row.columns.stride;
-    bool slides = row.channels >= LANES && row.columns.dilation == 1;
+    bool slides = row.channels >= SLIDE_CHANNELS;
     for (Index index = first; index < end; index++) {
         Index batch = index / output->shape[ROW_AXIS], y = index % output->shape[ROW_AXIS];
         TapRange tap_rows = find_taps(&rows, y);
@@ -114,13 +143,13 @@ static TARGET void ISA(depthwise_rows)(const Call *call, Index first, Index end,
         row.tap_rows = tap_rows.count;
         row.input_row_step = tap_rows.count > 1 ? rows.dilation * input->strides[ROW_AXIS] : 0;
         if (BUILT_SLIDE_3_BY_1 && slides && taps == 3 && stride == 1)
-            ISA(slide_row)(row, 3, 1);
+            ISA(slide_row)(&row, 3, 1);
         else if (BUILT_SLIDE_3_BY_2 && slides && taps == 3 && stride == 2)
-            ISA(slide_row)(row, 3, 2);
+            ISA(slide_row)(&row, 3, 2);
         else if (BUILT_SLIDE_5_BY_1 && slides && taps == 5 && stride == 1)
-            ISA(slide_row)(row, 5, 1);
+            ISA(slide_row)(&row, 5, 1);
         else if (BUILT_SLIDE_5_BY_2 && slides && taps == 5 && stride == 2)
-            ISA(slide_row)(row, 5, 2);
+            ISA(slide_row)(&row, 5, 2);
         else
             ISA(convolve_depthwise_row)(&row);
         Index row_size = row.width * row.channels;
@@ -134,5 +163,8 @@ static void ISA(run_depthwise)(const Call *call) {
     share_range(call, ISA(depthwise_rows), output->shape[BATCH_AXIS] * output->shape[ROW_AXIS],
                 (float)output->count * 2 * (float)(taps[0] * taps[1]));
 }
+
+#undef SLIDE_VECTORS
+#undef SLIDE_CHANNELS
 
 #endif

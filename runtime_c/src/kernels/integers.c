@@ -23,7 +23,6 @@
  * before it adds anything, so no compiler can fuse the product that made the steps. */
 #define store_steps ISA(store_steps)
 
-#define IS_MASKING_FREE (LANES == 16)
 #define INT_PARTS (INT_LANES / LANES)
 #define Scales ISA(Scales)
 #define load_scales ISA(load_scales)

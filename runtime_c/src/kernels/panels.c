@@ -98,6 +98,18 @@ NOINLINE Share share_of_task(const Partition *cut, Index task) {
                    first_channel_of_set(cut, set), first_channel_of_set(cut, set + 1)};
 }
 
+typedef void ShareFunction(const void *context, Share share, char *scratch);
+
+/* Cuts a share wherever its pixels stop being evenly spaced, as they do in a part of a wider image. */
+INLINE void for_even_parts(ShareFunction *function, const void *context, Share share, Index even_pixels,
+                           char *scratch) {
+    for (Index end = share.first_pixel + share.pixel_count; share.first_pixel < end;
+         share.first_pixel += share.pixel_count) {
+        share.pixel_count = lesser(end - share.first_pixel, even_pixels - share.first_pixel % even_pixels);
+        function(context, share, scratch);
+    }
+}
+
 #else
 
 VECTOR_FUNCTION void ISA(finish_share)(const Call *call, Share share, void *scratch) {

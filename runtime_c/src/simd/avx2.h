@@ -6,6 +6,7 @@
 #define LANES 8
 #define TILE_ROWS 6
 #define TILE_VECTORS 2
+#define TILE_GRAIN 1
 
 typedef __m256 Vec;
 

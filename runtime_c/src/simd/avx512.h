@@ -5,7 +5,8 @@
 #define IS_AVX512 1
 #define LANES 16
 #define TILE_ROWS 7
-#define TILE_VECTORS 2
+#define TILE_VECTORS 3
+#define TILE_GRAIN 1
 
 typedef __m512 Vec;
 

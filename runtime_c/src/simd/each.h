@@ -5,9 +5,12 @@
  *
  *   LANES                    floats in a Vec
  *   TARGET                   what lets a function use the set without compiler flags
- *   TILE_ROWS, TILE_VECTORS  the largest block of sums that its registers hold */
+ *   TILE_ROWS, TILE_VECTORS  the largest block of sums that its registers hold
+ *   TILE_GRAIN               the vectors that a narrower block's width is a multiple of */
 
 #define VECTOR_FUNCTION INLINE TARGET
+/* Whether touching part of a vector costs no more than touching all of it. */
+#define IS_MASKING_FREE (LANES == 16)
 
 #define Vec ISA(Vec)
 #define vec_splat ISA(vec_splat)

@@ -10,3 +10,4 @@
 #undef LANES
 #undef TILE_ROWS
 #undef TILE_VECTORS
+#undef TILE_GRAIN

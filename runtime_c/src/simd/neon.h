@@ -64,6 +64,7 @@ VECTOR_FUNCTION Vec vec_power_of_two(Vec n) {
 
 #define TILE_ROWS 6
 #define TILE_VECTORS 4
+#define TILE_GRAIN 2
 
 VECTOR_FUNCTION Vec vec_load_halves(const uint16_t *from) {
     return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(from)));
@@ -79,6 +80,7 @@ VECTOR_FUNCTION float vec_max_lanes(Vec x) { return vmaxvq_f32(x); }
 
 #define TILE_ROWS 4
 #define TILE_VECTORS 2
+#define TILE_GRAIN 1
 
 VECTOR_FUNCTION Vec vec_load_halves(const uint16_t *from) {
     return (Vec){widen_half(from[0]), widen_half(from[1]), widen_half(from[2]), widen_half(from[3])};

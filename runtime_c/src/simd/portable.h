@@ -5,6 +5,7 @@
 #define LANES 1
 #define TILE_ROWS 3
 #define TILE_VECTORS 4
+#define TILE_GRAIN 4
 
 typedef float Vec;
 

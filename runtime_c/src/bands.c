@@ -1,0 +1,155 @@
+/* Runs a chain of window layers a few rows at a time, so that the images between them stay in the cache.
+ *
+ * A task is one band of the chain's output. Each thread keeps the latest rows of every image in between, so a
+ * row is computed twice only where two threads' bands meet. Kernels know nothing of this: they get the same
+ * call with fewer rows, and with the padding moved to match. */
+
+enum { BAND_BYTES = 320 * 1024, STRIDE_Y = 0, PAD_TOP = 4 };
+
+typedef struct {
+    Index batch, first, end;
+} Rows;
+
+typedef struct {
+    const BoundStep *steps;
+    int length, isa;
+    Index band_rows;
+    /* Within a thread's scratch, past what the kernels use: the Rows that it holds, and then each step's
+     * input. */
+    uint64_t start, places[MAX_CHAINED_STEPS], end;
+} Chain;
+
+static bool passes_bands(const BoundStep *step) { return step->call.operands[0].region == REGION_BANDS; }
+
+static Index row_bytes(const Tensor *image) {
+    return image->shape[2] * image->shape[3] * (Index)image->element_size;
+}
+
+NOINLINE Chain plan_chain(const BoundStep *steps, uint64_t start) {
+    Chain chain = {.steps = steps, .length = 1, .start = start};
+    float per_row = 1;
+    for (; passes_bands(&steps[chain.length - 1]); chain.length++) {
+        const Call *call = &steps[chain.length].call;
+        per_row = (per_row + (float)row_bytes(&call->operands[1])) * (float)call->attributes[STRIDE_Y];
+    }
+    chain.band_rows = greater((Index)(BAND_BYTES / per_row), 1);
+    chain.end = start + whole_lines(MAX_CHAINED_STEPS * sizeof(Rows));
+    int64_t rows = chain.band_rows;
+    for (int i = chain.length - 1; i > 0; i--) {
+        const Tensor *input = &steps[i].call.operands[1];
+        rows = (rows > 0 ? rows - 1 : 0) * steps[i].call.attributes[STRIDE_Y] + steps[i].window_rows;
+        rows = rows < input->shape[1] ? rows : input->shape[1];
+        chain.places[i] = chain.end;
+        chain.end += whole_lines((uint64_t)rows * (uint64_t)row_bytes(input));
+    }
+    return chain;
+}
+
+static bool has_rows(const OperandRule *rule) { return rule->axes[0] == 'n' && rule->axes[1] == 'y'; }
+
+/* Whether what lies among the bands is only ever passed from one window to the next. */
+static bool check_chains(const BoundStep *steps, size_t count) {
+    const Tensor *passed = NULL;
+    for (size_t i = 0, length = 1; i < count; i++, length = passed ? length + 1 : 1) {
+        const Call *call = &steps[i].call;
+        const Tensor *input = &call->operands[1];
+        for (size_t j = 1; j < call->operand_count + call->expression_input_count; j++)
+            if ((call->operands[j].region == REGION_BANDS) != (passed && j == 1))
+                return false;
+        if ((passed || passes_bands(&steps[i])) &&
+            (!has_rows(steps[i].kernel->operands) || length > MAX_CHAINED_STEPS ||
+             (size_t)steps[i].window_rows - 1 >= MAX_WINDOW_REACH))
+            return false;
+        if (passed && (!passed->is_dense || !input->is_dense || input->type != passed->type ||
+                       memcmp(input->shape, passed->shape, 4 * sizeof(Index)) ||
+                       input->shape[2] * input->shape[3] > MAX_ELEMENTS / 8))
+            return false;
+        passed = passes_bands(&steps[i]) ? &call->operands[0] : NULL;
+    }
+    return !passed;
+}
+
+/* `held` has the image's rows from its start, or is NULL if the image is whole. */
+static void keep_rows(Tensor *image, Rows rows, char *held) {
+    Index size = (Index)image->element_size;
+    image->data =
+        held ? held
+             : (char *)image->data + (image->count ? offset_at(image, rows.batch, rows.first, 0) * size : 0);
+    image->shape[0] = 1;
+    image->shape[1] = rows.end - rows.first;
+    image->count = image->shape[1] * image->shape[2] * image->shape[3];
+}
+
+static void run_on_rows(const Chain *chain, int position, Rows rows, const Rows *held, char *scratch) {
+    const BoundStep *step = &chain->steps[position];
+    Tensor tensors[MAX_VIEWS];
+    Worker alone = {.scratch = scratch};
+    Workers workers = {.count = 1, .members = &alone};
+    Call call = step->call;
+    call.operands =
+        memcpy(tensors, call.operands, (call.operand_count + call.expression_input_count) * sizeof(Tensor));
+    call.expression_inputs = tensors + call.operand_count;
+    call.workers = &workers;
+    call.attributes[PAD_TOP] += held[position].first - rows.first * call.attributes[STRIDE_Y];
+    for (size_t i = 0; i < call.expression_input_count && BUILT_EXPRESSIONS; i++)
+        if (call.expression_inputs[i].is_dense)
+            call.expression_inputs[i].data =
+                (char *)call.expression_inputs[i].data +
+                (rows.batch * tensors->shape[1] + rows.first) * row_bytes(tensors);
+    bool is_last = position == chain->length - 1;
+    keep_rows(&tensors[0], rows,
+              is_last ? NULL
+                      : scratch + chain->places[position + 1] +
+                            (rows.first - held[position + 1].first) * row_bytes(tensors));
+    keep_rows(&tensors[1], held[position], position ? scratch + chain->places[position] : NULL);
+    for (size_t i = 2; i < call.operand_count; i++)
+        if (has_rows(&step->kernel->operands[i]))
+            keep_rows(&tensors[i], rows, NULL);
+    if (tensors->count)
+        call_kernel(step, &call, chain->isa);
+}
+
+static void run_band(const void *context, Index task, void *scratch) {
+    const Chain *chain = context;
+    const Index height = chain->steps[chain->length - 1].call.operands[0].shape[1],
+                bands = divide_up(height, chain->band_rows);
+    Rows *held = (Rows *)((char *)scratch + chain->start), wanted[MAX_CHAINED_STEPS];
+    Rows rows = {task / bands, part_start(height, bands, task % bands),
+                 part_start(height, bands, task % bands + 1)};
+    int first = chain->length;
+    /* Going backwards, each step says which rows it needs that its input does not hold yet. */
+    while (first > 0 && rows.first < rows.end) {
+        const BoundStep *step = &chain->steps[--first];
+        const Tensor *input = &step->call.operands[1];
+        const Index stride = step->call.attributes[STRIDE_Y], pad = step->call.attributes[PAD_TOP],
+                    size = row_bytes(input);
+        const Rows old = held[first];
+        wanted[first] = rows;
+        rows.end = lesser(greater((rows.end - 1) * stride - pad + step->window_rows, 0), input->shape[1]);
+        rows.first = lesser(greater(rows.first * stride - pad, 0), rows.end);
+        held[first] = rows;
+        if (first > 0 && old.batch == rows.batch && old.first <= rows.first && rows.first < old.end) {
+            char *place = (char *)scratch + chain->places[first];
+            memmove(place, place + (rows.first - old.first) * size, (size_t)((old.end - rows.first) * size));
+            rows.first = old.end;
+        }
+    }
+    for (; first < chain->length; first++)
+        run_on_rows(chain, first, wanted[first], held, scratch);
+}
+
+/* Returns how many steps it ran. */
+static size_t run_chain(const BoundStep *steps, uint64_t scratch_start, int isa) {
+    enum { BANDS_PER_THREAD = 4 };
+    Chain chain = plan_chain(steps, scratch_start);
+    Workers *workers = steps->call.workers;
+    const Index *shape = steps[chain.length - 1].call.operands[0].shape;
+    chain.isa = isa;
+    if (workers->count > 1)
+        chain.band_rows = greater(
+            lesser(chain.band_rows, divide_up(shape[0] * shape[1], workers->count * BANDS_PER_THREAD)), 1);
+    for (int i = 0; i < workers->count; i++)
+        memset((char *)workers->members[i].scratch + scratch_start, 0, MAX_CHAINED_STEPS * sizeof(Rows));
+    run_tasks(workers, run_band, &chain, shape[0] * divide_up(shape[1], chain.band_rows));
+    return (size_t)chain.length;
+}
