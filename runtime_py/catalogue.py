@@ -215,7 +215,7 @@ def _conv_int8_fits(axes: Mapping[str, int]) -> bool:
     if not _panels_cover_channels(axes) or axes["c"] % axes["g"] or (axes["f"], axes["u"]) != (QUAD, 1):
         return False
     depth = axes["taps_y"] * axes["taps_x"] * axes["c"] // axes["g"]
-    return axes["q"] * QUAD == depth + -depth % DEPTH_MULTIPLE
+    return axes["q"] * QUAD == max(depth + -depth % DEPTH_MULTIPLE, DEPTH_MULTIPLE)
 
 
 _INDEX, _REAL, _BYTE, _SUM = ElementType.INT64, ElementType.FLOAT32, ElementType.INT8, ElementType.INT32

@@ -80,7 +80,7 @@ def test_cut_file_is_refused(example, library):
 
 def with_step(program, **changes):
     """Changes the first convolution."""
-    index = next(i for i, step in enumerate(program.steps) if len(step.operands) == 4)
+    index = next(i for i, step in enumerate(program.steps) if len(step.operands) >= 4)
     step = replace(
         program.steps[index], **{key: change(program.steps[index]) for key, change in changes.items()}
     )

@@ -36,6 +36,13 @@
 #define KEEP_IN_REGISTER(vector)
 #endif
 
+/* For what runs once a call, where size matters more than speed. */
+#if defined(__clang__) && defined(__OPTIMIZE__)
+#define COMPACT static __attribute__((noinline, unused, minsize))
+#else
+#define COMPACT NOINLINE
+#endif
+
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
 /* Whether any of this build's kernels reads or writes the type. */

@@ -9,7 +9,7 @@ from runtime_py.catalogue import DEPTH_MULTIPLE, PANEL_WIDTH, QUAD, Kernel, Redu
 from runtime_py.tensors import Array
 
 from ..graph import Shape, Size, Value, builder, ops
-from ..graph.sizes import divide_up, product
+from ..graph.sizes import divide_up, maximum, product
 from .narrow_constants import narrowed
 
 # A kernel, its operands after the input, and the attributes that follow its window's.
@@ -20,9 +20,9 @@ def is_depthwise(groups: Size, weights: Shape) -> bool:
     return groups != 1 and (weights[0], weights[-1]) == (groups, 1)
 
 
-def _padded(x: Value, axis: int, multiple: int) -> Value:
+def _padded(x: Value, axis: int, multiple: int, fewest: int = 0) -> Value:
     """With zeros up to a multiple, and with that axis split into the multiples and their elements."""
-    count = divide_up(x.shape[axis], multiple)
+    count = maximum(divide_up(x.shape[axis], multiple), fewest)
     after = builder.with_length([0] * x.rank, axis, count * multiple - x.shape[axis])
     whole = builder.pad(x, [0] * x.rank, after, builder.full(x.graph, (), 0, x.type))
     return builder.reshape(whole, (*x.shape[:axis], count, multiple, *x.shape[axis + 1 :]))
@@ -76,7 +76,7 @@ def pack_integer(
             (int(input_zero.data), *conv.storing),
         )
     rows = builder.reshape(weights, (groups, channels, product(weights.shape[2:])))
-    padded = _padded(_padded(rows, 2, DEPTH_MULTIPLE), 1, PANEL_WIDTH)
+    padded = _padded(_padded(rows, 2, DEPTH_MULTIPLE, fewest=1), 1, PANEL_WIDTH)
     quads = builder.reshape(padded, (*padded.shape[:3], padded.shape[3] * (DEPTH_MULTIPLE // QUAD), QUAD))
     sums = builder.reshape(
         builder.reduce(builder.cast(rows, ElementType.INT32), [2], ReduceMode.SUM), (groups, channels)

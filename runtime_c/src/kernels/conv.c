@@ -20,7 +20,7 @@ typedef struct {
     Partition cut;
 } Conv;
 
-NOINLINE Conv describe_conv(const Call *call) {
+COMPACT Conv describe_conv(const Call *call) {
     enum { BLOCK_INPUT_FLOATS = 48 * 1024, BLOCK_TABLE_ENTRIES = 8 * 1024 };
     const Index *weights = call->operands[CONV_WEIGHTS].shape, depth = weights[WEIGHT_DEPTH];
     Conv conv = {
@@ -61,7 +61,7 @@ INLINE ConvScratch lay_out_conv(const Conv *conv) {
     return places;
 }
 
-static bool prepare_conv(const Call *call, Scratch *scratch) {
+COMPACT bool prepare_conv(const Call *call, Scratch *scratch) {
     const Index *weights = call->operands[CONV_WEIGHTS].shape;
     Index groups = weights[WEIGHT_GROUPS];
     bool has_scales = HAS_TYPE(conv, &call->operands[CONV_WEIGHTS], INT8);
@@ -148,7 +148,8 @@ VECTOR_FUNCTION void ISA(sum_tile)(Vec sums[TILE_ROWS][TILE_VECTORS], const Stri
     UNROLL for (int r = 0; r < rows; r++) x[r] = inputs[r];
         Index k = strip->first_input;
 #ifdef MULTIPLIES_BY_LANE
-        for (; k + LANES <= end; k += LANES) {
+        for (Index left = (Index)((size_t)(end - k) / LANES); left > 0; left--, k += LANES) {
+            HIDE_VALUE(weights);
             Vec values[TILE_ROWS];
             UNROLL for (int r = 0; r < rows; r++) values[r] = vec_load(x[r] + k);
             UNROLL for (int lane = 0; lane < LANES; lane++, weights += PANEL_WIDTH) {

@@ -6,23 +6,22 @@
 
 #ifndef DOT
 
-/* Short runs are copied in whole chunks, so each gathered row has one to spare. */
-enum { GATHER_CHUNK = 16, MOST_DOT_ROWS = 8 };
+enum { MOST_DOT_ROWS = 8, LONGEST_CHUNK = 64 };
 
 typedef struct {
     const Call *call;
     WindowAxis rows, columns;
-    Index group_depth, depth, padded_depth, most_block_pixels;
-    /* For the output and the input, how many pixels in a row are evenly spaced. */
-    Index even_pixels;
+    Index group_depth, depth, padded_depth, most_block_pixels, even_pixels;
     bool is_pointwise; /* Then the input already is the rows. */
     int8_t input_zero;
     Partition cut;
+    /* Where a task's scratch has each thing, in bytes. The packed rows come first. */
+    uint64_t gathered, row_sums, arranged, staged;
 } ByteConv;
 
-static ByteConv describe_byte_conv(const Call *call) {
-    enum { BLOCK_BYTES = 16 * 1024 };
-    const Tensor *output = &call->operands[CONV_INT8_OUTPUT], *input = &call->operands[CONV_INT8_INPUT];
+COMPACT ByteConv describe_byte_conv(const Call *call) {
+    enum { BLOCK_BYTES = 20 * 1024 };
+    const Tensor *input = &call->operands[CONV_INT8_INPUT];
     const Index *weights = call->operands[CONV_INT8_WEIGHTS].shape;
     ByteConv conv = {
         .call = call,
@@ -30,13 +29,19 @@ static ByteConv describe_byte_conv(const Call *call) {
         .columns = window_axis(call, COLUMN_AXIS, call->attributes[CONV_INT8_TAPS_X]),
         .group_depth = input->shape[CHANNEL_AXIS] / weights[WEIGHT_GROUPS],
         .padded_depth = weights[2] * QUAD,
-        .even_pixels = count_even_pixels(output),
+        .even_pixels = count_even_pixels(&call->operands[CONV_INT8_OUTPUT]),
     };
     conv.depth = conv.group_depth * conv.rows.taps * conv.columns.taps;
     conv.is_pointwise = conv.depth == conv.padded_depth && is_pointwise(call, conv.rows, conv.columns);
     if (conv.is_pointwise)
         conv.even_pixels = lesser(conv.even_pixels, count_even_pixels(input));
-    conv.most_block_pixels = lesser(greater(BLOCK_BYTES / (conv.padded_depth + 1), 64), 256);
+    conv.most_block_pixels = lesser(greater(BLOCK_BYTES / conv.padded_depth, 64), 512);
+    const uint64_t rows = (uint64_t)conv.most_block_pixels + MOST_DOT_ROWS,
+                   depth = (uint64_t)conv.padded_depth;
+    conv.gathered = whole_lines(rows * depth * sizeof(int16_t)) + LONGEST_CHUNK;
+    conv.row_sums = conv.gathered + whole_lines(rows * depth) + LONGEST_CHUNK;
+    conv.arranged = conv.row_sums + whole_lines(rows * sizeof(int32_t));
+    conv.staged = conv.arranged + depth * PANEL_WIDTH;
     return conv;
 }
 
@@ -44,22 +49,33 @@ INLINE bool has_weight_zero_points(const Call *call) {
     return BUILT_WEIGHT_ZERO_POINTS && call->operand_count > CONV_INT8_WEIGHT_ZERO_POINTS;
 }
 
-/* Where a task's scratch has each thing, in bytes. The packed rows come first. */
+/* Some output pixels, and the rectangle of padded input that their windows cover. */
 typedef struct {
-    uint64_t gathered, row_sums, weights, end;
-} ByteConvScratch;
+    Index batch, y, x, pixels;
+    Index first_x, lines, columns;
+} Patch;
 
-static ByteConvScratch lay_out_byte_conv(const ByteConv *conv) {
-    const uint64_t rows = (uint64_t)conv->most_block_pixels + MOST_DOT_ROWS,
-                   depth = (uint64_t)conv->padded_depth;
-    ByteConvScratch places = {.gathered = whole_lines(rows * depth * sizeof(int16_t)) + CACHE_LINE};
-    places.row_sums = places.gathered + (conv->is_pointwise ? 0 : whole_lines(rows * (depth + GATHER_CHUNK)));
-    places.weights = places.row_sums + whole_lines(rows * sizeof(int32_t));
-    places.end = places.weights + depth * PANEL_WIDTH;
-    return places;
+/* Rows of output share their lines of input, unless a dilation or a row's length would make the rectangle
+ * large. */
+COMPACT Patch find_patch(const ByteConv *conv, Index first, Index count) {
+    const Index *shape = conv->call->operands[CONV_INT8_OUTPUT].shape, height = shape[ROW_AXIS],
+                width = shape[COLUMN_AXIS];
+    Patch patch = {.batch = first / width / height, .y = first / width % height, .x = first % width};
+    const bool shares_lines = conv->rows.dilation == 1 && width <= conv->most_block_pixels;
+    patch.pixels = lesser(count, (shares_lines ? height - patch.y : 1) * width - patch.x);
+    patch.first_x = shares_lines ? 0 : patch.x;
+    patch.lines = (patch.x + patch.pixels - 1) / width * conv->rows.stride + conv->rows.taps;
+    patch.columns = ((shares_lines ? width : patch.pixels) - 1) * conv->columns.stride +
+                    (conv->columns.taps - 1) * conv->columns.dilation + 1;
+    return patch;
 }
 
-static bool prepare_conv_int8(const Call *call, Scratch *scratch) {
+/* Even a depth of zero is padded, so that the inner loops always have a turn to take. */
+INLINE uint64_t count_quads(uint64_t depth) {
+    return (depth ? (depth - 1) / DEPTH_MULTIPLE + 1 : 1) * (DEPTH_MULTIPLE / QUAD);
+}
+
+COMPACT bool prepare_conv_int8(const Call *call, Scratch *scratch) {
     const Index *weights = call->operands[CONV_INT8_WEIGHTS].shape,
                 *taps = call->attributes + CONV_INT8_TAPS_Y;
     const Index channels = call->operands[CONV_INT8_INPUT].shape[CHANNEL_AXIS];
@@ -69,69 +85,60 @@ static bool prepare_conv_int8(const Call *call, Scratch *scratch) {
         return true;
     if (!do_panels_cover_channels(call, weights[3]) || weights[4] != QUAD ||
         channels % weights[WEIGHT_GROUPS] || window > MAX_ELEMENTS ||
-        (window * (uint64_t)(channels / weights[WEIGHT_GROUPS]) + DEPTH_MULTIPLE - 1) / DEPTH_MULTIPLE * 2 !=
-            (uint64_t)weights[2] ||
+        count_quads(window * (uint64_t)(channels / weights[WEIGHT_GROUPS])) != (uint64_t)weights[2] ||
         call->operands[CONV_INT8_INPUT_ZERO_POINT].count != 1 ||
         !is_window_in_range(call, taps[0], taps[1]) ||
         ((call->term_count || call->expression_input_count) &&
          call->operands[CONV_INT8_OUTPUT].type != SDK_ELEMENT_TYPE_FLOAT32))
         return false;
-    ByteConv conv = describe_byte_conv(call);
-    scratch->per_thread += lay_out_byte_conv(&conv).end;
-    return true;
+    const ByteConv conv = describe_byte_conv(call);
+    /* A patch that starts late in a row can reach one row further than this one. */
+    const Patch largest = find_patch(&conv, 0, conv.most_block_pixels);
+    const uint64_t staged = (uint64_t)(largest.lines + conv.rows.stride) * (uint64_t)largest.columns;
+    scratch->per_thread += conv.staged + staged * (uint64_t)conv.group_depth + 2 * LONGEST_CHUNK;
+    return staged <= MAX_ELEMENTS;
 }
 
-/* `taps` neighbouring pixels from `column` of a row, some or all of which may be padding. `row` may be NULL.
- */
-NOINLINE void gather_edge_run(const ByteConv *conv, int8_t *to, const int8_t *row, Index column, Index taps) {
-    const Index depth = conv->group_depth, first = greater(column, 0),
-                end = lesser(column + taps, conv->columns.length);
-    if (!row || end - first < taps)
-        memset(to, conv->input_zero, (size_t)(taps * depth));
-    if (row && first < end)
-        memcpy(to + (first - column) * depth,
-               row + first * conv->call->operands[CONV_INT8_INPUT].strides[COLUMN_AXIS],
-               (size_t)((end - first) * depth));
+/* Copies a patch's input with its padding in place, so that gathering never meets an edge. */
+COMPACT void stage_patch(const ByteConv *conv, const Patch *patch, Index group, int8_t *to) {
+    const Tensor *input = &conv->call->operands[CONV_INT8_INPUT];
+    const Index depth = conv->group_depth, step = input->strides[COLUMN_AXIS],
+                line_size = patch->columns * depth;
+    const Index start = patch->first_x * conv->columns.stride - conv->columns.pad;
+    const Index first = greater(start, 0),
+                count = lesser(start + patch->columns, conv->columns.length) - first;
+    memset(to, conv->input_zero, (size_t)(patch->lines * line_size));
+    for (Index line = 0; line < patch->lines && count > 0; line++) {
+        const Index row = patch->y * conv->rows.stride + line * conv->rows.dilation - conv->rows.pad;
+        if (row >= 0 && row < conv->rows.length)
+            copy_rows(to + line * line_size + (first - start) * depth, depth,
+                      byte_pixel_at(input, patch->batch, row, first) + group * depth, step,
+                      step == depth ? 1 : count, (size_t)(step == depth ? count * depth : depth));
+    }
 }
 
-/* Makes a row of each pixel's window. Where the input's pixels touch, a row of the window is one run. */
-NOINLINE void gather_windows(const ByteConv *conv, int8_t *rows, Index pitch, Index first, Index count,
-                             Index group) {
-    const Tensor *output = &conv->call->operands[CONV_INT8_OUTPUT],
-                 *input = &conv->call->operands[CONV_INT8_INPUT];
-    const WindowAxis columns = conv->columns;
-    const Index height = output->shape[ROW_AXIS], width = output->shape[COLUMN_AXIS],
-                step = input->strides[COLUMN_AXIS];
-    const bool do_pixels_touch = step == conv->group_depth && step > 0;
-    const Index run_taps = do_pixels_touch && columns.dilation == 1 ? columns.taps : 1,
-                run = run_taps * conv->group_depth;
-    /* The columns from which whole chunks stay inside the row. */
-    const Index chunked =
-        do_pixels_touch ? columns.length - divide_up(divide_up(run, GATHER_CHUNK) * GATHER_CHUNK, step) + 1
-                        : 0;
-    for (Index length; count > 0; count -= length, first += length, rows += length * pitch) {
-        const Index x = first % width, y = first / width % height, batch = first / width / height;
-        length = lesser(count, width - x);
-        int8_t *runs = rows;
-        for (Index i = 0; i < conv->rows.taps; i++) {
-            const Index row = y * conv->rows.stride + i * conv->rows.dilation - conv->rows.pad;
-            const int8_t *from = row >= 0 && row < conv->rows.length
-                                     ? byte_pixel_at(input, batch, row, 0) + group * conv->group_depth
-                                     : NULL;
-            const size_t quick_columns = from ? (size_t)greater(chunked, 0) : 0;
-            for (Index j = 0; j < columns.taps; j += run_taps, runs += run) {
-                Index column = x * columns.stride + j * columns.dilation - columns.pad;
-                for (int8_t *to = runs, *end = to + length * pitch; to < end;
-                     to += pitch, column += columns.stride) {
-                    if ((size_t)column >= quick_columns) {
-                        gather_edge_run(conv, to, from, column, run_taps);
-                        continue;
-                    }
-                    memcpy(to, from + column * step, GATHER_CHUNK);
-                    for (Index k = GATHER_CHUNK; k < run; k += GATHER_CHUNK)
-                        memcpy(to + k, from + column * step + k, GATHER_CHUNK);
-                }
+/* Makes a row of each pixel's window, a run at a time. Whole chunks overshoot, into what is written next. */
+INLINE void gather_windows(const ByteConv *conv, const Patch *patch, const int8_t *staged, int8_t *rows,
+                           const Index runs, const Index chunk, const bool fits_chunk) {
+    const Index width = conv->call->operands[CONV_INT8_OUTPUT].shape[COLUMN_AXIS], depth = conv->group_depth,
+                pitch = conv->padded_depth;
+    const Index line_runs = runs / conv->rows.taps, run = conv->columns.taps / line_runs * depth;
+    const Index line_size = patch->columns * depth, step = conv->columns.stride * depth,
+                run_step = conv->columns.dilation * depth;
+    for (Index left = patch->pixels, x = patch->x, length; left > 0;
+         left -= length, x = 0, staged += conv->rows.stride * line_size) {
+        length = lesser(left, width - x);
+        const int8_t *corner = staged + (x - patch->first_x) * step;
+        for (const int8_t *end = rows + length * pitch; rows < end; rows += pitch, corner += step) {
+            if (fits_chunk) {
+    UNROLL for (Index i = 0; i < runs; i++) memcpy(rows + i * run, corner + i * line_size, (size_t)chunk);
+                continue;
             }
+            int8_t *to = rows;
+            for (const int8_t *line = corner, *last = rows + runs * run; to < last; line += line_size)
+                for (Index j = 0; j < line_runs; j++, to += run)
+                    for (Index k = 0; k < run; k += chunk)
+                        memcpy(to + k, line + j * run_step + k, (size_t)chunk);
         }
     }
 }
@@ -155,53 +162,68 @@ typedef struct {
 
 #define DOT_WIDTH (DOT_VECTORS * INT_LANES)
 
-INLINE DOT_TARGET void DOT(multiply_tiles)(const ByteStrip *strip, const int rows, const int vectors) {
-    const bool stores_bytes = BUILT_TYPES_conv_int8 == 1u << SDK_ELEMENT_TYPE_INT8 ||
-                              (BUILT_TYPES_conv_int8 >> SDK_ELEMENT_TYPE_INT8 & 1 && strip->stores_bytes);
-    const bool fits_width = strip->width == vectors * INT_LANES || (IS_MASKING_FREE && stores_bytes);
+/* Whole tiles from `first` to `end`. Their results start at `to`. */
+INLINE DOT_TARGET void DOT(multiply_byte_tiles)(const ByteStrip *strip, Index first, Index end, int8_t *to, Index step, const int rows, const int vectors) {
+    const bool stores_bytes = BUILT_TYPES_conv_int8 == 1u << SDK_ELEMENT_TYPE_INT8 || (BUILT_TYPES_conv_int8 >> SDK_ELEMENT_TYPE_INT8 & 1 && strip->stores_bytes);
+    const QuadWeights weights = strip->weights;
+    const Index last_count = IS_MASKING_FREE ? strip->width - (vectors - 1) * INT_LANES : INT_LANES;
+    const Storing storing = ISA(storing_of)(strip->storing);
+    const int8_t *inputs = strip->inputs + first * weights.depth * INPUT_SIZE;
     Ints starts[DOT_VECTORS];
     UNROLL for (int v = 0; v < vectors; v++) starts[v] = ints_add(ints_load(strip->bias + v * INT_LANES), ints_multiply(ints_load(strip->weight_sums + v * INT_LANES), ints_splat(-strip->input_zero - INPUT_OFFSET)));
-    const Storing storing = ISA(storing_of)(strip->storing);
-    for (Index p = 0; p < strip->pixels; p += rows) {
+    for (Index p = first; p < end; p += rows, inputs += rows * weights.depth * INPUT_SIZE) {
         Ints sums[DOT_ROWS][DOT_VECTORS];
-        multiply_rows(sums, starts, strip->inputs + p * strip->weights.depth * INPUT_SIZE, strip->weights, rows, vectors);
+        multiply_rows(sums, starts, inputs, weights, rows, vectors);
         if (BUILT_WEIGHT_ZERO_POINTS && strip->row_sums) {
             UNROLL for (int r = 0; r < rows; r++) {
                 UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = ints_add(sums[r][v], ints_multiply(ints_load(strip->weight_zero_points + v * INT_LANES), ints_splat(strip->row_sums[p + r])));
             }
         }
-        /* A tile is always whole, so one that overhangs the output goes by way of this one. */
-        int32_t spare[DOT_ROWS][DOT_WIDTH];
-        const bool fits = fits_width && p + rows <= strip->pixels;
-        int8_t *const output = strip->output + p * strip->output_step, *const to = fits ? output : (int8_t *)spare;
-        const Index step = fits ? strip->output_step : (Index)sizeof *spare, width = strip->width;
-        if (stores_bytes) {
-            UNROLL for (int v = 0; v < vectors; v++) {
-                const Scales scales = load_scales(strip->scales + v * INT_LANES);
-                UNROLL for (int r = 0; r < rows; r++) store_rescaled(to + r * step + v * INT_LANES, sums[r][v], scales, storing, IS_MASKING_FREE && v + 1 == vectors ? width - v * INT_LANES : INT_LANES);
+        if (!stores_bytes) {
+            UNROLL for (int r = 0; r < rows; r++, to += step) {
+                UNROLL for (int v = 0; v < vectors; v++) ints_store((int32_t *)to + v * INT_LANES, sums[r][v]);
             }
-        } else {
-            UNROLL for (int r = 0; r < rows; r++) {
-                UNROLL for (int v = 0; v < vectors; v++) ints_store((int32_t *)(to + r * step) + v * INT_LANES, sums[r][v]);
-            }
+            continue;
         }
-        if (!fits)
-            copy_rows(output, strip->output_step, spare, sizeof *spare, lesser(strip->pixels - p, rows), (size_t)width * (stores_bytes ? 1 : sizeof(int32_t)));
+        const Scales scales[] = {load_scales(strip->scales), load_scales(strip->scales + (vectors - 1) * INT_LANES)};
+        UNROLL for (int r = 0; r < rows; r++, to += step) {
+            if (vectors == 2)
+                store_two_rescaled(to, sums[r], scales, storing, last_count);
+            else
+                store_rescaled(to, sums[r][0], scales[0], storing, last_count);
+        }
     }
 }
 
-/* One function for each shape of tile, so that each has the registers to itself. */
-NOINLINE DOT_TARGET void DOT(multiply_wide_tiles)(const ByteStrip *strip) { DOT(multiply_tiles)(strip, DOT_ROWS, DOT_VECTORS); }
-NOINLINE DOT_TARGET void DOT(multiply_narrow_tiles)(const ByteStrip *strip) { DOT(multiply_tiles)(strip, DOT_ROWS, (DOT_VECTORS + 1) / 2); }
-NOINLINE DOT_TARGET void DOT(multiply_short_tiles)(const ByteStrip *strip) { DOT(multiply_tiles)(strip, ROWS_TOGETHER, DOT_VECTORS); }
-
-INLINE void DOT(multiply_byte_strip)(const ByteStrip *strip) {
-    if (DOT_VECTORS > 1 && strip->width <= DOT_WIDTH / 2)
-        DOT(multiply_narrow_tiles)(strip);
-    else if (ROWS_TOGETHER < DOT_ROWS && strip->pixels <= 2)
-        DOT(multiply_short_tiles)(strip);
+INLINE DOT_TARGET void DOT(multiply_any_byte_width)(const ByteStrip *strip, Index first, Index end, int8_t *to, Index step, const int rows) {
+    if (DOT_VECTORS > 1 && strip->width <= INT_LANES)
+        DOT(multiply_byte_tiles)(strip, first, end, to, step, rows, 1);
     else
-        DOT(multiply_wide_tiles)(strip);
+        DOT(multiply_byte_tiles)(strip, first, end, to, step, rows, DOT_VECTORS);
+}
+
+NOINLINE DOT_TARGET void DOT(multiply_tall_tiles)(const ByteStrip *strip, Index first, Index end, int8_t *to, Index step) {
+    DOT(multiply_any_byte_width)(strip, first, end, to, step, DOT_ROWS);
+}
+
+NOINLINE DOT_TARGET void DOT(multiply_short_tiles)(const ByteStrip *strip, Index first, Index end, int8_t *to, Index step) {
+    DOT(multiply_any_byte_width)(strip, first, end, to, step, SHORT_DOT_ROWS);
+}
+
+/* A tile is always whole, so those that would overhang the output go by way of `spare`. */
+INLINE DOT_TARGET void DOT(multiply_byte_strip)(const ByteStrip *strip) {
+    int32_t spare[MOST_DOT_ROWS][DOT_WIDTH];
+    const bool fits_width = strip->width % INT_LANES == 0 || (IS_MASKING_FREE && strip->stores_bytes);
+    for (Index done = 0, left, count; (left = strip->pixels - done) > 0; done += count) {
+        const bool is_tall = SHORT_DOT_ROWS == DOT_ROWS || left >= DOT_ROWS - 1;
+        const Index rows = is_tall ? DOT_ROWS : SHORT_DOT_ROWS;
+        const bool fits = fits_width && left >= rows;
+        int8_t *output = strip->output + done * strip->output_step;
+        count = !fits ? lesser(left, rows) : is_tall ? left - left % DOT_ROWS : left - left % SHORT_DOT_ROWS;
+        (is_tall ? DOT(multiply_tall_tiles) : DOT(multiply_short_tiles))(strip, done, done + count, fits ? output : (int8_t *)spare, fits ? strip->output_step : (Index)sizeof *spare);
+        if (!fits)
+            copy_rows(output, strip->output_step, spare, sizeof *spare, count, (size_t)strip->width * (strip->stores_bytes ? 1 : sizeof(int32_t)));
+    }
 }
 
 /* What the weights' zero points multiply: for each row, its zero points less its values. */
@@ -235,13 +257,46 @@ INLINE DOT_TARGET void DOT(rescale_strip)(const ByteStrip *strip) {
     }
 }
 
+NOINLINE DOT_TARGET void DOT(gather_patch)(const ByteConv *conv, const Patch *patch, const int8_t *staged, int8_t *rows) {
+    const Index run = conv->columns.taps * conv->group_depth;
+    const bool joins_columns = conv->columns.dilation == 1;
+    if (joins_columns && conv->rows.taps == 3 && run <= 16)
+        gather_windows(conv, patch, staged, rows, 3, 16, true);
+    else if (IS_MASKING_FREE && joins_columns && conv->rows.taps == 3 && run <= LONGEST_CHUNK)
+        gather_windows(conv, patch, staged, rows, 3, LONGEST_CHUNK, true);
+    else
+        gather_windows(conv, patch, staged, rows, conv->rows.taps * (joins_columns ? 1 : conv->columns.taps), IS_MASKING_FREE ? LONGEST_CHUNK : 32, false);
+}
+
+/* Fills the start of the scratch with a row for each pixel, and its part for the rows' sums. */
+INLINE DOT_TARGET void DOT(pack_share)(const ByteConv *conv, Share share, Index group, int8_t *scratch) {
+    const Tensor *input = &conv->call->operands[CONV_INT8_INPUT];
+    const Index depth = conv->padded_depth, pitch = conv->is_pointwise ? pixel_step(input) : depth;
+    /* If packing moves no byte, it is done before gathering repeats them. */
+    const bool packs_first = PACKS_IN_PLACE && !conv->is_pointwise && !has_weight_zero_points(conv->call);
+    int8_t *rows = conv->is_pointwise ? (int8_t *)input->data + pixel_offset(input, share.first_pixel) + group * depth : packs_first ? scratch : scratch + conv->gathered;
+    for (Index done = 0; done < share.pixel_count && !conv->is_pointwise;) {
+        const Patch patch = find_patch(conv, share.first_pixel + done, share.pixel_count - done);
+        int8_t *staged = scratch + conv->staged;
+        stage_patch(conv, &patch, group, staged);
+        if (packs_first && INPUT_OFFSET)
+            pack_rows(staged, staged, 0, divide_up(patch.lines * patch.columns * conv->group_depth, DEPTH_MULTIPLE) * DEPTH_MULTIPLE, 1);
+        DOT(gather_patch)(conv, &patch, staged, rows + done * depth);
+        done += patch.pixels;
+    }
+    if (!packs_first)
+        pack_rows(scratch, rows, pitch, depth, share.pixel_count);
+    if (has_weight_zero_points(conv->call))
+        DOT(sum_rows)(conv, (int32_t *)(scratch + conv->row_sums), rows, pitch, share.pixel_count);
+}
+
 /* The share's pixels are evenly spaced. */
-INLINE DOT_TARGET void DOT(convolve_byte_share)(const ByteConv *conv, Share share, int8_t *scratch) {
+static DOT_TARGET void DOT(convolve_byte_share)(const void *context, Share share, char *room) {
+    const ByteConv *conv = context;
     const Call *call = conv->call;
-    const Tensor *output = &call->operands[CONV_INT8_OUTPUT], *input = &call->operands[CONV_INT8_INPUT];
-    const ByteConvScratch places = lay_out_byte_conv(conv);
+    const Tensor *output = &call->operands[CONV_INT8_OUTPUT];
     const Index size = (Index)output->element_size, depth = conv->padded_depth, group_channels = conv->cut.group_channels;
-    int8_t *const outputs = (int8_t *)output->data + pixel_offset(output, share.first_pixel) * size;
+    int8_t *const scratch = (int8_t *)room, *const outputs = (int8_t *)output->data + pixel_offset(output, share.first_pixel) * size;
     ByteStrip strip = {
         .weights = {.depth = depth, .pairs_fit = call->attributes[CONV_INT8_PAIRS_FIT]},
         .inputs = scratch,
@@ -249,50 +304,42 @@ INLINE DOT_TARGET void DOT(convolve_byte_share)(const ByteConv *conv, Share shar
         .output_step = pixel_step(output) * size,
         .pixels = share.pixel_count,
         .input_zero = conv->input_zero,
-        .stores_bytes = size == 1,
+        .stores_bytes = HAS_TYPE(conv_int8, output, INT8),
     };
-    for (Index channel = share.first_channel; channel < share.end_channel; channel += strip.width) {
-        const Index group = channel / group_channels, within = channel % group_channels;
-        if (channel == share.first_channel || within == 0) {
-            const Index pitch = conv->is_pointwise ? pixel_step(input) : depth + GATHER_CHUNK;
-            int8_t *rows = conv->is_pointwise ? (int8_t *)input->data + pixel_offset(input, share.first_pixel) + group * depth : scratch + places.gathered;
-            if (!conv->is_pointwise)
-                gather_windows(conv, rows, pitch, share.first_pixel, share.pixel_count, group);
-            pack_rows(scratch, rows, pitch, depth, share.pixel_count);
-            if (has_weight_zero_points(call))
-                DOT(sum_rows)(conv, (int32_t *)(scratch + places.row_sums), rows, pitch, share.pixel_count);
-        }
-        const Index lane = within % PANEL_WIDTH, first = group * call->operands[CONV_INT8_BIAS].shape[1] * PANEL_WIDTH + within;
-        strip.weights.first = (const int8_t *)call->operands[CONV_INT8_WEIGHTS].data + (first - lane) * depth + lane * QUAD;
+    for (Index channel = share.first_channel, group = channel / group_channels; channel < share.end_channel; group++) {
+        DOT(pack_share)(conv, share, group, scratch);
+        const Index end = lesser(share.end_channel, (group + 1) * group_channels);
+        /* The channel's place among the weights, where each group is padded to whole panels. */
+        Index place = channel + group * (call->operands[CONV_INT8_BIAS].shape[1] * PANEL_WIDTH - group_channels);
+        for (; channel < end; channel += strip.width, place += strip.width) {
+            const Index lane = DOT_WIDTH < PANEL_WIDTH ? place % PANEL_WIDTH : 0;
+            strip.weights.first = (const int8_t *)call->operands[CONV_INT8_WEIGHTS].data + (place - lane) * depth + lane * QUAD;
 #ifdef DOT_FALLBACK
-        arrange_weights(scratch + places.weights, strip.weights.first, depth);
-        strip.weights.first = scratch + places.weights;
+            arrange_weights(scratch + conv->arranged, strip.weights.first, depth);
+            strip.weights.first = scratch + conv->arranged;
 #endif
-        strip.bias = (const int32_t *)call->operands[CONV_INT8_BIAS].data + first;
-        strip.weight_sums = (const int32_t *)call->operands[CONV_INT8_WEIGHT_SUMS].data + first;
-        strip.scales = (const float *)call->operands[CONV_INT8_SCALES].data + first;
-        if (has_weight_zero_points(call)) {
-            strip.weight_zero_points = (const int32_t *)call->operands[CONV_INT8_WEIGHT_ZERO_POINTS].data + first;
-            strip.row_sums = (const int32_t *)(scratch + places.row_sums);
+            strip.bias = (const int32_t *)call->operands[CONV_INT8_BIAS].data + place;
+            strip.weight_sums = (const int32_t *)call->operands[CONV_INT8_WEIGHT_SUMS].data + place;
+            strip.scales = (const float *)call->operands[CONV_INT8_SCALES].data + place;
+            if (has_weight_zero_points(call)) {
+                strip.weight_zero_points = (const int32_t *)call->operands[CONV_INT8_WEIGHT_ZERO_POINTS].data + place;
+                strip.row_sums = (const int32_t *)(scratch + conv->row_sums);
+            }
+            strip.output = outputs + channel * size;
+            strip.width = lesser(end - channel, DOT_WIDTH);
+            DOT(multiply_byte_strip)(&strip);
+            if (HAS_TYPE(conv_int8, output, FLOAT32))
+                DOT(rescale_strip)(&strip);
         }
-        strip.output = outputs + channel * size;
-        strip.width = lesser(group_channels - within, DOT_WIDTH);
-        DOT(multiply_byte_strip)(&strip);
-        if (HAS_TYPE(conv_int8, output, FLOAT32))
-            DOT(rescale_strip)(&strip);
     }
 }
 
 static DOT_TARGET void DOT(convolve_byte_block)(const void *context, Index task, void *scratch) {
     const ByteConv *conv = context;
-    const Share whole = share_of_task(&conv->cut, task);
-    Share part = whole;
-    for (const Index end = whole.first_pixel + whole.pixel_count; part.first_pixel < end; part.first_pixel += part.pixel_count) {
-        part.pixel_count = lesser(end - part.first_pixel, conv->even_pixels - part.first_pixel % conv->even_pixels);
-        DOT(convolve_byte_share)(conv, part, (int8_t *)scratch + expression_scratch_size(conv->call));
-    }
+    const Share share = share_of_task(&conv->cut, task);
+    for_even_parts(DOT(convolve_byte_share), conv, share, conv->even_pixels, (char *)scratch + expression_scratch_size(conv->call));
     if (HAS_TYPE(conv_int8, &conv->call->operands[CONV_INT8_OUTPUT], FLOAT32))
-        ISA(finish_share)(conv->call, whole, scratch);
+        ISA(finish_share)(conv->call, share, scratch);
 }
 
 static void DOT(run_conv_int8)(const Call *call) {

@@ -22,7 +22,7 @@ static bool prepare_depthwise(const Call *call, Scratch *scratch) {
     return is_window_in_range(call, taps[0], taps[1]);
 }
 
-NOINLINE DepthwiseRow phase_of_row(const DepthwiseRow *whole, Index phase) {
+COMPACT DepthwiseRow phase_of_row(const DepthwiseRow *whole, Index phase) {
     const Index dilation = whole->columns.dilation,
                 start = phase * whole->columns.stride - whole->columns.pad;
     const Index first = (start % dilation + dilation) % dilation;

@@ -22,12 +22,15 @@
 /* (to, steps, storing, count) rounds ties to even, adds the zero point and clamps. It clamps or converts
  * before it adds anything, so no compiler can fuse the product that made the steps. */
 #define store_steps ISA(store_steps)
+/* The same for two vectors, of which the first is whole. Unless masking is free, so is the second. */
+#define store_twice_the_steps ISA(store_twice_the_steps)
 
 #define INT_PARTS (INT_LANES / LANES)
 #define Scales ISA(Scales)
 #define load_scales ISA(load_scales)
 #define splat_scales ISA(splat_scales)
 #define store_rescaled ISA(store_rescaled)
+#define store_two_rescaled ISA(store_two_rescaled)
 
 /* Adding this leaves a small float's nearest whole number in the low bits. */
 #define ROUNDING_SHIFT 0x1.8p23f
@@ -91,6 +94,12 @@ VECTOR_FUNCTION void store_rescaled(int8_t *to, Ints sums, Scales scales, Storin
     Vec steps[INT_PARTS];
     UNROLL for (int i = 0; i < INT_PARTS; i++) steps[i] = vec_multiply(ints_to_vec(sums, i), scales.parts[i]);
     store_steps(to, steps, storing, count);
+}
+
+VECTOR_FUNCTION void store_two_rescaled(int8_t *to, const Ints *sums, const Scales *scales, Storing storing, Index second_count) {
+    Vec steps[2 * INT_PARTS];
+    UNROLL for (int i = 0; i < 2 * INT_PARTS; i++) steps[i] = vec_multiply(ints_to_vec(sums[i / INT_PARTS], i % INT_PARTS), scales[i / INT_PARTS].parts[i % INT_PARTS]);
+    store_twice_the_steps(to, steps, storing, second_count);
 }
 
 /* From the last three attributes of a kernel with an int8 result. */

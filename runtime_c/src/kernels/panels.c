@@ -6,7 +6,7 @@
 
 enum { WEIGHT_GROUPS, WEIGHT_PANELS };
 
-static bool do_panels_cover_channels(const Call *call, Index lanes) {
+COMPACT bool do_panels_cover_channels(const Call *call, Index lanes) {
     const Index *weights = call->operands[2].shape;
     Index groups = weights[WEIGHT_GROUPS], channels = call->operands[0].shape[CHANNEL_AXIS];
     return groups && channels % groups == 0 && lanes == PANEL_WIDTH &&
@@ -29,7 +29,7 @@ INLINE Index pixel_step(const Tensor *image) {
 }
 
 /* For how many pixels at a time that step holds. */
-NOINLINE Index count_even_pixels(const Tensor *image) {
+COMPACT Index count_even_pixels(const Tensor *image) {
     Index count = 1;
     for (int axis = COLUMN_AXIS;
          axis >= BATCH_AXIS &&
@@ -39,7 +39,7 @@ NOINLINE Index count_even_pixels(const Tensor *image) {
     return count;
 }
 
-NOINLINE Index pixel_offset(const Tensor *image, Index pixel) {
+COMPACT Index pixel_offset(const Tensor *image, Index pixel) {
     Index row = pixel / image->shape[COLUMN_AXIS];
     return offset_at(image, row / image->shape[ROW_AXIS], row % image->shape[ROW_AXIS],
                      pixel % image->shape[COLUMN_AXIS]);
@@ -61,8 +61,8 @@ typedef struct {
 } Share;
 
 /* `speed` is how many of the kernel's multiply-adds cost as much as a float one. */
-NOINLINE Partition partition_conv(const Call *call, Index tile_rows, Index tile_width,
-                                  Index most_block_pixels, float speed) {
+COMPACT Partition partition_conv(const Call *call, Index tile_rows, Index tile_width, Index most_block_pixels,
+                                 float speed) {
     const Tensor *output = &call->operands[0], *weights = &call->operands[2];
     Partition cut = {.pixels = count_pixels(output),
                      .group_channels = output->shape[CHANNEL_AXIS] / weights->shape[WEIGHT_GROUPS],
@@ -84,13 +84,13 @@ NOINLINE Partition partition_conv(const Call *call, Index tile_rows, Index tile_
 }
 
 /* Strips are numbered through all the groups. */
-static Index first_channel_of_set(const Partition *cut, Index set) {
+COMPACT Index first_channel_of_set(const Partition *cut, Index set) {
     Index strip = part_start(cut->strips, cut->strip_sets, set),
           group_strips = divide_up(cut->group_channels, cut->tile_width);
     return strip / group_strips * cut->group_channels + strip % group_strips * cut->tile_width;
 }
 
-NOINLINE Share share_of_task(const Partition *cut, Index task) {
+COMPACT Share share_of_task(const Partition *cut, Index task) {
     Index block = task / cut->strip_sets, set = task % cut->strip_sets;
     Index first = part_start(cut->tiles, cut->blocks, block) * cut->tile_rows,
           end_tile = part_start(cut->tiles, cut->blocks, block + 1);

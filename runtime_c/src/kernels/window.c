@@ -23,7 +23,7 @@ NOINLINE WindowAxis window_axis(const Call *call, int axis, Index taps) {
 
 /* Keeps every position that a window can name within an Index, with room for a block of outputs past the end.
  */
-static bool is_window_in_range(const Call *call, Index taps_y, Index taps_x) {
+COMPACT bool is_window_in_range(const Call *call, Index taps_y, Index taps_x) {
     for (int axis = ROW_AXIS; axis <= COLUMN_AXIS; axis++) {
         WindowAxis window = window_axis(call, axis, axis == ROW_AXIS ? taps_y : taps_x);
         uint64_t reach = (uint64_t)call->operands[0].shape[axis] * (uint64_t)window.stride +

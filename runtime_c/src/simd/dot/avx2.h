@@ -5,9 +5,10 @@
 #define DOT_TARGET TARGET
 #define DOT_ROWS 5
 #define DOT_VECTORS 2
-#define ROWS_TOGETHER 1
+#define SHORT_DOT_ROWS 1
 #define INPUT_SIZE 2
 #define INPUT_OFFSET 0
+#define PACKS_IN_PLACE 0
 
 /* A quad becomes its even bytes and then its odd ones, since shifts can split the weights in that way. */
 INLINE DOT_TARGET void pack_rows(int8_t *to, const int8_t *from, Index stride, Index depth, Index count) {

@@ -4,11 +4,12 @@
  * These differ too much for one inner loop, so each header brings its own, and defines:
  *
  *   DOT(name), DOT_TARGET     as ISA and TARGET
- *   DOT_ROWS, DOT_VECTORS     the largest tile of Ints that its registers hold
- *   ROWS_TOGETHER             the fewest rows that a tile can have
+ *   DOT_ROWS, DOT_VECTORS     the largest tile of Ints that its registers hold, at most two wide
+ *   SHORT_DOT_ROWS            the height of the tile for the last few rows
  *   INPUT_SIZE, INPUT_OFFSET  the bytes in a packed input, and what packing adds to its value
+ *   PACKS_IN_PLACE            whether packing leaves each byte where it is
  *
- * `depth` is a multiple of DEPTH_MULTIPLE throughout. */
+ * `depth` is a positive multiple of DEPTH_MULTIPLE throughout. */
 
 /* (to, from, stride, depth, count) puts rows of input into the form that multiply_rows reads. */
 #define pack_rows DOT(pack_rows)
@@ -21,6 +22,8 @@
 /* (first, second, third, count) */
 #define load_input_triple DOT(load_input_triple)
 #define load_weight_triple DOT(load_weight_triple)
+/* (to, first, second, third) loads two whole vectors of channels. Only NEON gains by having it. */
+#define load_input_triples DOT(load_input_triples)
 /* (sums, inputs, weights) */
 #define add_products DOT(add_products)
 

@@ -6,6 +6,7 @@
 #undef DOT_TARGET
 #undef DOT_ROWS
 #undef DOT_VECTORS
-#undef ROWS_TOGETHER
+#undef SHORT_DOT_ROWS
+#undef PACKS_IN_PLACE
 #undef INPUT_SIZE
 #undef INPUT_OFFSET

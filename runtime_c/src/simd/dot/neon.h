@@ -9,42 +9,69 @@
 #else
 #define DOT_VECTORS 1
 #endif
-#define ROWS_TOGETHER 2
+#define SHORT_DOT_ROWS 2
 #define INPUT_SIZE 1
 #define INPUT_OFFSET 0
+#define PACKS_IN_PLACE 0
 
 /* Rows go in pairs, so that a register holds two quads of each. The later sets read the same form. */
 NOINLINE void pack_rows(int8_t *to, const int8_t *from, Index stride, Index depth, Index count) {
-    for (Index r = 0; r < count; r += 2) {
-        const int8_t *first = from + r * stride, *second = r + 1 < count ? first + stride : first;
-        for (const int8_t *end = first + depth; first < end; first += 8, second += 8, to += 16) {
+    for (; count > 0; count -= 2) {
+        const int8_t *first = from, *second = count > 1 ? from + stride : from;
+        for (Index left = depth >> 4; left > 0; left--, first += 16, second += 16, to += 32) {
+            HIDE_VALUE(to);
+            int8x16_t a = vld1q_s8(first), b = vld1q_s8(second);
+            vst1q_s8(to, vcombine_s8(vget_low_s8(a), vget_low_s8(b)));
+            vst1q_s8(to + 16, vcombine_s8(vget_high_s8(a), vget_high_s8(b)));
+        }
+        if (depth & 8) {
             vst1_s8(to, vld1_s8(first));
             vst1_s8(to + 8, vld1_s8(second));
+            to += 16;
         }
+        from += count > 2 ? 2 * stride : 0;
     }
 }
 
+/* Each of four quads, in every lane of a register. */
+INLINE int32x4x4_t DOT(spread_quads)(const int8_t *inputs) {
+#ifdef __aarch64__
+    return vld4q_dup_s32((const int32_t *)inputs);
+#else
+    return (int32x4x4_t){{vdupq_n_s32(read_quad(inputs)), vdupq_n_s32(read_quad(inputs + 4)),
+                          vdupq_n_s32(read_quad(inputs + 8)), vdupq_n_s32(read_quad(inputs + 12))}};
+#endif
+}
+
 /* A channel has two lanes of `halves`. */
-INLINE void DOT(sum_halves)(int32x4_t halves[DOT_ROWS][4 * DOT_VECTORS], const int8_t *inputs,
-                            QuadWeights weights, const int vectors, const bool pairs_fit) {
+INLINE void
+DOT(sum_halves)(int32x4_t halves[DOT_ROWS][4 * DOT_VECTORS], const int8_t *inputs, QuadWeights weights,
+                       const int vectors, const bool pairs_fit) {
     const int8_t *w = weights.first, *end = inputs + 2 * weights.depth;
-    for (; inputs < end; inputs += 16, w += DEPTH_MULTIPLE * PANEL_WIDTH) {
-        int8x16_t quads[4];
-    UNROLL for (int i = 0; i < 4; i++) quads[i] = vreinterpretq_s8_s32(vdupq_n_s32(read_quad(inputs + i * QUAD)));
-        UNROLL for (int i = 0; i < 2 * vectors; i++) {
-            int8x16_t first = vld1q_s8(w + 16 * i), second = vld1q_s8(w + QUAD * PANEL_WIDTH + 16 * i);
-            UNROLL for (int j = 0; j < 2 * DOT_ROWS; j++) {
+    do {
+        const int32x4x4_t quads = DOT(spread_quads)(inputs);
+    UNROLL for (int v = 0; v < vectors; v++) {
+            int8x16_t columns[2][2];
+            UNROLL for (int i = 0; i < 4; i++) columns[i / 2][i % 2] = vld1q_s8(w + i / 2 * QUAD * PANEL_WIDTH + (2 * v + i % 2) * 16);
+            UNROLL for (int i = 0; i < 2; i++) {
+                int16x8_t products[2 * DOT_ROWS];
 #define HALF(x) (j % 2 ? vget_high_s8(x) : vget_low_s8(x))
-                int32x4_t *sum = &halves[j / 2][2 * i + j % 2];
-                int16x8_t products = vmull_s8(HALF(first), HALF(quads[j / 2 * 2]));
-                if (!pairs_fit)
-                    *sum = vpadalq_s16(*sum, products), products = vdupq_n_s16(0);
-                *sum = vpadalq_s16(*sum, vmlal_s8(products, HALF(second), HALF(quads[j / 2 * 2 + 1])));
-                KEEP_IN_REGISTER(*sum);
+#define SUM halves[j / 2][4 * v + 2 * i + j % 2]
+                UNROLL for (int j = 0; j < 2 * DOT_ROWS; j++) {
+                    products[j] = vmull_s8(HALF(columns[0][i]), HALF(vreinterpretq_s8_s32(quads.val[j / 2 * 2])));
+                    if (!pairs_fit)
+                        SUM = vpadalq_s16(SUM, products[j]), products[j] = vdupq_n_s16(0);
+                    products[j] = vmlal_s8(products[j], HALF(columns[1][i]), HALF(vreinterpretq_s8_s32(quads.val[j / 2 * 2 + 1])));
+                }
+                UNROLL for (int j = 0; j < 2 * DOT_ROWS; j++) SUM = vpadalq_s16(SUM, products[j]);
 #undef HALF
+#undef SUM
+                /* The next products wait for these, or the compiler would start on all of them at once, and spill. */
+                __asm__("" : "+r"(w), "+w"(columns[0][1]), "+w"(columns[1][1]), "+w"(halves[1][4 * v + 2 * i + 1]));
             }
         }
-    }
+        w += DEPTH_MULTIPLE * PANEL_WIDTH;
+    } while ((inputs += 16) < end);
 }
 
 INLINE int32x4_t DOT(add_neighbours)(int32x4_t a, int32x4_t b) {
@@ -86,4 +113,9 @@ INLINE Ints add_products(Ints sums, Triple x, Triple w) {
         sums.val[1] = vmlal_s16(sums.val[1], vget_high_s16(x.val[i]), vget_high_s16(w.val[i]));
     }
     return sums;
+}
+
+INLINE void load_input_triples(Triple *to, const int8_t *first, const int8_t *second, const int8_t *third) {
+    const int8x16_t rows[] = {vld1q_s8(first), vld1q_s8(second), vld1q_s8(third)};
+    UNROLL for (int i = 0; i < 3; i++) to[0].val[i] = vmovl_s8(vget_low_s8(rows[i])), to[1].val[i] = vmovl_s8(vget_high_s8(rows[i]));
 }

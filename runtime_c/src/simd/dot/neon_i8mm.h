@@ -8,9 +8,10 @@
 #endif
 #define DOT_ROWS 6
 #define DOT_VECTORS 2
-#define ROWS_TOGETHER 6
+#define SHORT_DOT_ROWS 6
 #define INPUT_SIZE 1
 #define INPUT_OFFSET 0
+#define PACKS_IN_PLACE 0
 
 /* It gains only where weights are used many times. Other work goes to this set. */
 #define DOT_FALLBACK(name) name##_neon_dot
@@ -36,15 +37,17 @@ INLINE DOT_TARGET void multiply_rows(Ints sums[DOT_ROWS][DOT_VECTORS], const Int
         int32x2_t two = i % 2 ? vget_high_s32(four) : vget_low_s32(four);
         UNROLL for (int pair = 0; pair < rows / 2; pair++) squares[pair][i] = vcombine_s32(two, two);
     }
-    const int8_t *w = weights.first;
-    for (const int8_t *end = inputs + 2 * weights.depth; inputs < end; inputs += 16, w += DEPTH_MULTIPLE * PANEL_WIDTH) {
+    const int8_t *w = weights.first, *end = inputs + 2 * weights.depth;
+    do {
+        HIDE_VALUE(inputs);
         int8x16_t pairs[DOT_ROWS / 2];
         UNROLL for (int pair = 0; pair < rows / 2; pair++) pairs[pair] = vld1q_s8(inputs + 2 * pair * weights.depth);
         UNROLL for (int i = 0; i < 4 * vectors; i++) {
             int8x16_t channels = vld1q_s8(w + 16 * i);
             UNROLL for (int pair = 0; pair < rows / 2; pair++) squares[pair][i] = vmmlaq_s32(squares[pair][i], pairs[pair], channels);
         }
-    }
+        w += DEPTH_MULTIPLE * PANEL_WIDTH;
+    } while ((inputs += 16) < end);
     UNROLL for (int r = 0; r < rows; r++) {
         UNROLL for (int i = 0; i < 2 * vectors; i++) {
             int32x4_t a = squares[r / 2][2 * i], b = squares[r / 2][2 * i + 1];

@@ -2,11 +2,12 @@
 
 #define DOT(name) name##_portable
 #define DOT_TARGET
-#define DOT_ROWS 2
-#define DOT_VECTORS 4
-#define ROWS_TOGETHER 1
+#define DOT_ROWS 4
+#define DOT_VECTORS 2
+#define SHORT_DOT_ROWS 1
 #define INPUT_SIZE 1
 #define INPUT_OFFSET 0
+#define PACKS_IN_PLACE 1
 
 INLINE void pack_rows(int8_t *to, const int8_t *from, Index stride, Index depth, Index count) {
     for (Index r = 0; r < count; r++)

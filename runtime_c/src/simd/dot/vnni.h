@@ -2,11 +2,12 @@
 
 #define DOT(name) name##_vnni
 #define DOT_TARGET __attribute__((target("avx512vnni,avx512f,avx512bw,avx512vl,avx2,fma")))
-#define DOT_ROWS 7
+#define DOT_ROWS 8
 #define DOT_VECTORS 2
-#define ROWS_TOGETHER 1
+#define SHORT_DOT_ROWS 2
 #define INPUT_SIZE 1
 #define INPUT_OFFSET 128
+#define PACKS_IN_PLACE 1
 
 INLINE DOT_TARGET __m512i DOT(make_unsigned)(__m512i bytes) {
     return _mm512_xor_si512(bytes, _mm512_set1_epi8(-128));

@@ -5,8 +5,9 @@
 typedef __m512i Ints;
 
 typedef struct {
-    Vec low, high;
-    __m128i zero_point;
+    Vec high;
+    __m512i zero_point;
+    __m256i low;
 } Storing;
 
 VECTOR_FUNCTION __m128i ISA(load_bytes)(const int8_t *from, Index count) {
@@ -25,11 +26,28 @@ VECTOR_FUNCTION Ints ints_max(Ints a, Ints b) { return _mm512_max_epi32(a, b); }
 VECTOR_FUNCTION Vec ints_to_vec(Ints x, int part) { return (void)part, _mm512_cvtepi32_ps(x); }
 
 VECTOR_FUNCTION Storing prepare_storing(int zero_point, int low, int high) {
-    return (Storing){vec_splat((float)(low - zero_point)), vec_splat((float)(high - zero_point)),
-                     _mm_set1_epi8((char)zero_point)};
+    return (Storing){vec_splat((float)(high - zero_point)), _mm512_set1_epi16((short)zero_point),
+                     _mm256_set1_epi8((char)low)};
+}
+
+/* Converting a float that is too large gives the lowest integer, so only the low end can be left to
+ * saturation. */
+VECTOR_FUNCTION __m256i ISA(round_to_bytes)(Vec first, Vec second, Storing storing) {
+    __m512i shorts = _mm512_packs_epi32(_mm512_cvtps_epi32(_mm512_min_ps(first, storing.high)),
+                                        _mm512_cvtps_epi32(_mm512_min_ps(second, storing.high)));
+    shorts = _mm512_adds_epi16(shorts, storing.zero_point);
+    const __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 0, 0, 0, 0, 0, 0, 0, 0);
+    return _mm256_max_epi8(
+        _mm512_castsi512_si256(_mm512_permutexvar_epi32(order, _mm512_packs_epi16(shorts, shorts))),
+        storing.low);
 }
 
 VECTOR_FUNCTION void store_steps(int8_t *to, const Vec *steps, Storing storing, Index count) {
-    __m128i bytes = _mm512_cvtepi32_epi8(_mm512_cvtps_epi32(vec_clamp(*steps, storing.low, storing.high)));
-    _mm_mask_storeu_epi8(to, ISA(mask_first)(count), _mm_add_epi8(bytes, storing.zero_point));
+    _mm_mask_storeu_epi8(to, ISA(mask_first)(count),
+                         _mm256_castsi256_si128(ISA(round_to_bytes)(*steps, *steps, storing)));
+}
+
+VECTOR_FUNCTION void store_twice_the_steps(int8_t *to, const Vec *steps, Storing storing, Index count) {
+    _mm256_mask_storeu_epi8(to, (uint32_t)ISA(mask_first)(count) << 16 | 0xffff,
+                            ISA(round_to_bytes)(steps[0], steps[1], storing));
 }

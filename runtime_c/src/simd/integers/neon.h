@@ -7,7 +7,7 @@ typedef int32x4x2_t Ints;
 
 typedef struct {
     int16x8_t zero_point;
-    int8x8_t low, high;
+    int8x16_t low, high;
 } Storing;
 
 VECTOR_FUNCTION int8x8_t ISA(load_bytes)(const int8_t *from, Index count) {
@@ -36,7 +36,7 @@ VECTOR_FUNCTION Ints ints_max(Ints a, Ints b) { return ON_BOTH(vmaxq_s32); }
 VECTOR_FUNCTION Vec ints_to_vec(Ints x, int part) { return vcvtq_f32_s32(x.val[part]); }
 
 VECTOR_FUNCTION Storing prepare_storing(int zero_point, int low, int high) {
-    return (Storing){vdupq_n_s16((int16_t)zero_point), vdup_n_s8((int8_t)low), vdup_n_s8((int8_t)high)};
+    return (Storing){vdupq_n_s16((int16_t)zero_point), vdupq_n_s8((int8_t)low), vdupq_n_s8((int8_t)high)};
 }
 
 VECTOR_FUNCTION int16x4_t ISA(round_to_shorts)(Vec x) {
@@ -48,12 +48,23 @@ VECTOR_FUNCTION int16x4_t ISA(round_to_shorts)(Vec x) {
 #endif
 }
 
+VECTOR_FUNCTION int8x8_t ISA(round_to_bytes)(const Vec *steps, Storing storing) {
+    return vqmovn_s16(
+        vqaddq_s16(vcombine_s16(ISA(round_to_shorts)(steps[0]), ISA(round_to_shorts)(steps[1])), storing.zero_point));
+}
+
 VECTOR_FUNCTION void store_steps(int8_t *to, const Vec *steps, Storing storing, Index count) {
-    int16x8_t shorts = vcombine_s16(ISA(round_to_shorts)(steps[0]), ISA(round_to_shorts)(steps[1]));
     int8x8_t bytes =
-        vmin_s8(vmax_s8(vqmovn_s16(vqaddq_s16(shorts, storing.zero_point)), storing.low), storing.high);
+        vmin_s8(vmax_s8(ISA(round_to_bytes)(steps, storing), vget_low_s8(storing.low)), vget_low_s8(storing.high));
     if (count >= INT_LANES)
         vst1_s8(to, bytes);
     else
         store_few_bytes(to, vget_lane_u64(vreinterpret_u64_s8(bytes), 0), count);
+}
+
+VECTOR_FUNCTION void store_twice_the_steps(int8_t *to, const Vec *steps, Storing storing, Index count) {
+    (void)count;
+    int8x16_t bytes = vcombine_s8(ISA(round_to_bytes)(steps, storing),
+                                  ISA(round_to_bytes)(steps + 2, storing));
+    vst1q_s8(to, vminq_s8(vmaxq_s8(bytes, storing.low), storing.high));
 }

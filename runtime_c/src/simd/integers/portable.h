@@ -29,3 +29,8 @@ VECTOR_FUNCTION void store_steps(int8_t *to, const Vec *steps, Storing storing, 
     memcpy(&bits, &shifted, sizeof bits);
     *to = (int8_t)(bits + (uint32_t)storing.zero_point);
 }
+
+VECTOR_FUNCTION void store_twice_the_steps(int8_t *to, const Vec *steps, Storing storing, Index count) {
+    store_steps(to, steps, storing, count);
+    store_steps(to + 1, steps + 1, storing, count);
+}
