@@ -1,10 +1,10 @@
-"""Decodes a .sdkm file. Every read is bounds-checked, which the flatbuffers package does not promise."""
+"""Decodes a .sdkm file."""
 
-import struct
 from typing import Any
 
 from .enums import Status
 from .errors import Error, require_valid
+from .flatbuffer import Flatbuffer
 from .program import ALIGNMENT, FILE_IDENTIFIER, FORMAT_VERSION, Field, Program, fields_of
 from .validation import check_program
 
@@ -16,7 +16,7 @@ def read_program(data: memoryview) -> tuple[Program, memoryview]:
     decoder = _Decoder(data)
     root = decoder.follow(0)
     # The version comes first, since a newer file may not decode at all.
-    version = decoder.field(root, 0, fields_of(Program)[0])
+    version = decoder.field(decoder.places(root).get(0), fields_of(Program)[0])
     if version > FORMAT_VERSION:
         message = f"the model has format version {version}, and this runtime reads up to {FORMAT_VERSION}"
         raise Error(message, Status.UNSUPPORTED_MODEL)
@@ -28,44 +28,26 @@ def read_program(data: memoryview) -> tuple[Program, memoryview]:
     return program, data[program.weights_offset :]
 
 
-class _Decoder:
-    def __init__(self, data: memoryview) -> None:
-        self.data = data
-
-    def scalars(self, position: int, code: str, count: int) -> tuple[Any, ...]:
-        end = position + struct.calcsize("<" + code) * count
-        require_valid(position >= 0 and end <= len(self.data), "it is cut short, or an offset is wrong")
-        return struct.unpack_from(f"<{count}{code}", self.data, position)
-
-    def scalar(self, position: int, code: str) -> Any:
-        return self.scalars(position, code, 1)[0]
-
-    def follow(self, position: int) -> int:
-        return position + int(self.scalar(position, "I"))
-
+class _Decoder(Flatbuffer):
     def table(self, position: int, kind: type) -> Any:
-        return kind(*(self.field(position, slot, field) for slot, field in enumerate(fields_of(kind))))
+        places = self.places(position)
+        return kind(*(self.field(places.get(slot), field) for slot, field in enumerate(fields_of(kind))))
 
-    def field(self, table: int, slot: int, field: Field) -> Any:
-        vtable = table - self.scalar(table, "i")
-        entry = 4 + 2 * slot
-        offset = self.scalar(vtable + entry, "H") if entry < self.scalar(vtable, "H") else 0
-        if not offset:
+    def field(self, place: int | None, field: Field) -> Any:
+        if place is None:
             return () if field.is_vector else 0 if isinstance(field.element, str) else field.element()
         if not field.is_vector:
-            return self.element(table + offset, field.element)
-        vector = self.follow(table + offset)
-        count = self.scalar(vector, "I")
+            return self.element(place, field.element)
+        start, count = self.vector(place)
         if isinstance(field.element, str):
-            return self.scalars(vector + 4, field.element, count)
-        return tuple(self.element(vector + 4 + 4 * index, field.element) for index in range(count))
+            return self.scalars(start, field.element, count)
+        return tuple(self.element(start + 4 * index, field.element) for index in range(count))
 
-    def element(self, position: int, kind: Any) -> Any:
+    def element(self, place: int, kind: Any) -> Any:
         if isinstance(kind, str):
-            return self.scalar(position, kind)
-        target = self.follow(position)
-        if kind is not str:
-            return self.table(target, kind)
-        (text,) = self.scalars(target + 4, "s", self.scalar(target, "I") + 1)
-        require_valid(text[-1] == 0, "a string has no end")
-        return text[:-1].decode(errors="replace")
+            return self.scalar(place, kind)
+        return (
+            self.string(place).decode(errors="replace")
+            if kind is str
+            else self.table(self.follow(place), kind)
+        )

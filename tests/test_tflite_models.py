@@ -12,10 +12,10 @@ import runtime_py
 import sdk_gen
 from runtime_py import ElementType
 from runtime_py.catalogue import CONV, CONV_INT8
+from runtime_py.verification.checks import Outcome, overall_outcome
 from sdk_gen.importers import load_source
 from sdk_gen.model import program_of, with_program
 from sdk_gen.options import TrialOptions
-from sdk_gen.verify.checks import Outcome, overall_outcome
 from sdk_gen.verify.comparison import compare_with_source
 from sdk_gen.verify.trials import Reference
 

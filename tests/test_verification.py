@@ -15,8 +15,8 @@ import runtime_py
 import sdk_gen
 from runtime_py import Status
 from runtime_py.program import SelfTest
+from runtime_py.verification.judging import errors_of
 from sdk_gen.model import program_of, with_program
-from sdk_gen.verify.comparison import largest_error
 
 
 def verify(folder, *options, status=0):
@@ -109,7 +109,7 @@ def test_moved_source_is_asked_for(tmp_path):
     ],
 )
 def test_largest_error(found, expected, error):
-    assert largest_error(np.array(found), np.array(expected)) == error
+    assert errors_of(np.array(found), np.array(expected)).max() == error
 
 
 @pytest.mark.parametrize("in_c", [False, True])

@@ -18,6 +18,7 @@ from support.tools import ROOT, WARNINGS, code_block, run, sdk_gen_command, tool
 import sdk_gen
 from runtime_py import Error
 from runtime_py.input_files import restored, storable
+from runtime_py.verification.checks import Outcome
 from sdk_gen.build.apple import build_ios_object, darwin_headers
 from sdk_gen.build.raspberry_pi import TARGETS
 from sdk_gen.build.toolchain import build_library, build_program
@@ -25,7 +26,6 @@ from sdk_gen.emit.java import java_api, jni_sources
 from sdk_gen.emit.runtime import runtime_sources
 from sdk_gen.files import write_tree
 from sdk_gen.packages import PLATFORMS
-from sdk_gen.verify.checks import Outcome
 
 CASES = ("strings", "sizes_from_data", "every_type", "custom_operator")
 # The subjects of the checks that run each platform's typed class.

@@ -1,10 +1,11 @@
 #!/usr/bin/env python3
-"""Runs, times and tests the model. It needs only Python and numpy.
+"""Runs, times and tests the model. Apart from --verify, it needs only Python and numpy.
 
     python3 run.py                             self-test
     python3 run.py input.npy -o outputs.npz    run, and save the outputs
     python3 run.py --benchmark --threads 4     time it
     python3 run.py --compare input.npy         compare the C runtime with numpy
+    python3 run.py --verify model.tflite       compare with the source model, in LiteRT or tflite-runtime
 
 The exit status is 0 on success, 1 if the answers differ, and 2 on bad input.
 """
@@ -17,22 +18,29 @@ import sys
 import time
 import zipfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any, NoReturn
 
 try:
     import numpy as np
 
-    from runtime_py import ElementType, Error, Session, Status
-    from runtime_py.enums import element_type_of
+    from runtime_py import ElementType, Error, Session, Status, TensorInfo
     from runtime_py.input_files import converted, load_inputs, storable
-    from runtime_py.kernels.casting import NARROW_FLOATS, cast
+    from runtime_py.kernels.casting import NARROW_FLOATS
     from runtime_py.prebuilt import choose_library, open_session
-    from runtime_py.program import TestInput
+    from runtime_py.program import Program, TestInput
     from runtime_py.reader import read_program
     from runtime_py.self_test import seeded_inputs
     from runtime_py.tensors import Array, shape_text
+    from runtime_py.verification.candidate import Candidate
+    from runtime_py.verification.checks import CannotRunError, Check, Outcome, overall_outcome
+    from runtime_py.verification.judging import judge
+    from runtime_py.verification.litert import TfliteModel, installed_runtime, is_tflite, read_whole_tflite
+    from runtime_py.verification.tolerances import SHARE_OF_RANGE, as_numbers
+    from runtime_py.verification.trials import Oracle, frame_seeds, trial_from, watched_names
 except ImportError as fault:
     NEEDS = "Python 3.11, numpy (sudo apt install python3-numpy) and the runtime_py folder beside it"
     print(f"error: {fault}; run.py needs {NEEDS}", file=sys.stderr)
@@ -51,6 +59,7 @@ class Options(argparse.Namespace):
     self_test: bool
     benchmark: bool
     compare: bool
+    verify: Path | None
     runs: int
     tolerance: float
     threads: int
@@ -84,8 +93,15 @@ def parse_options() -> Options:
     add_task("--self-test", action="store_true", help="check the answers against the source model's")
     add_task("--benchmark", action="store_true", help="time the model, on INPUT or seeded inputs")
     add_task("--compare", action="store_true", help="compare C with numpy, on INPUT or seeded inputs")
+    add_task("--verify", type=Path, metavar="FILE", help="compare with this .tflite source, likewise")
     add("--runs", type=int, default=50, metavar="N", help="how many runs to time (default: 50)")
-    add("--tolerance", type=float, default=1e-4, metavar="SHARE", help="of an output's range (default: 1e-4)")
+    add(
+        "--tolerance",
+        type=float,
+        default=SHARE_OF_RANGE,
+        metavar="SHARE",
+        help="of an output's range, for --compare (default: %(default)g)",
+    )
     add("--threads", type=int, default=1, metavar="N", help="for the C runtime (default: 1)")
     add("--model", type=Path, default=FOLDER / f"{NAME}.sdkm", metavar="FILE", help="another .sdkm file")
     add_runtime = parser.add_mutually_exclusive_group().add_argument
@@ -153,15 +169,6 @@ def show_numbers(array: Array, labels: Sequence[str]) -> Report:
     return Report(lines, {"largest": largest})
 
 
-def as_numbers(array: Array) -> Array:
-    """Without ml_dtypes, an array of bfloat16 or float8 holds only their bits."""
-    if element_type_of(array.dtype) not in NARROW_FLOATS:
-        return array
-    wide = np.empty(array.shape, np.float64)
-    cast(wide, array, saturates=False)
-    return wide
-
-
 def save_outputs(outputs: Mapping[str, Array], path: Path) -> None:
     if path.suffix == ".npy" and len(outputs) > 1:
         raise Error(f"a .npy file holds one array, and the model has {len(outputs)} outputs; use .npz")
@@ -200,67 +207,94 @@ def compare(session: Session, options: Options) -> Report:
         raise Error("there is nothing to compare numpy with, since no C library is in use")
     inputs = given_or_seeded_inputs(session, options)
     with open_session(options.model) as reference:
-        expected = reference.run(inputs)
-    lines, checks = [], []
-    for name, found in session.run(inputs).items():
-        wanted = as_numbers(expected[name])
-        error = largest_error(as_numbers(found), wanted)
-        allowed = allowed_error(expected[name], options.tolerance)
-        # An answer that is all zeros, or empty strings, would match whatever the weights were.
-        outcome = "failed" if error > allowed else "passed" if np.count_nonzero(wanted) else "inconclusive"
-        lines.append(f"{name!r}: {outcome}, largest error {error:.2g} (up to {allowed:.2g} allowed)")
-        checks.append({"tensor": name, "outcome": outcome, "error": json_number(error), "tolerance": allowed})
-    outcomes = [check["outcome"] for check in checks]
-    overall = next(outcome for outcome in ("failed", "passed", "inconclusive") if outcome in outcomes)
-    status = ANSWERS_DIFFER if overall == "failed" else SUCCESS
-    return Report(lines, {"outcome": overall, "checks": checks}, status)
+        trial = trial_from(inputs, reference.run(inputs), options.tolerance)
+    return report_checks(judge("against numpy", [session.run(inputs)], [trial]))
 
 
-def largest_error(found: Array, expected: Array) -> float:
-    """Infinite where the shapes differ, or strings do, or only one side is a NaN."""
-    if found.shape != expected.shape:
-        return math.inf
-    if expected.dtype == object:
-        return 0 if np.array_equal(found, expected) else math.inf
-    differs = (found != expected) & ~(np.isnan(found) & np.isnan(expected))
-    gaps = np.abs(found[differs].astype(np.float64) - expected[differs].astype(np.float64))
-    # Large integers can differ by less than a float64 shows.
-    least = int(expected.dtype.kind in "iu" and differs.any())
-    return math.inf if np.isnan(gaps).any() else float(gaps.max(initial=least))
+def verify(session: Session, options: Options) -> Report:
+    assert options.verify
+    data = options.model.read_bytes()
+    program, _ = read_program(memoryview(data))
+    source, names = read_source(options.verify, program), watched_names(program)
+    candidate = Candidate(
+        program, data, partial(open_session, library=options.library, threads=options.threads)
+    )
+    runtime, oracle = installed_runtime(), Oracle(source, names, {})
+    trial = oracle.answer(given_or_seeded_inputs(session, options))
+    checks = candidate.compare(f"against {runtime}", [trial], oracle)
+    if program.state_size:
+        frames = (draw_inputs(session, program, seed) for seed in frame_seeds(program.self_test.seed))
+        checks += candidate.compare_stream(
+            f"against {runtime}", Oracle(source, names, {}).stream(frames), oracle
+        )
+    return report_checks(checks)
 
 
-def allowed_error(expected: Array, share: float) -> float:
-    """The range reaches to zero, since rounding errors grow with the values. Only floats may differ."""
-    element_type, values = element_type_of(expected.dtype), as_numbers(expected)
-    if values.dtype.kind != "f":
-        return 0
-    if share and element_type in NARROW_FLOATS:
-        # The least difference before rounding can become a whole step of such a type.
-        share = max(share, 2.0 ** -NARROW_FLOATS[element_type].mantissa_bits)
-    finite = values[np.isfinite(values)]
-    return share * (float(finite.max(initial=0)) - float(finite.min(initial=0)))
+def read_source(path: Path, program: Program) -> TfliteModel:
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise Error(f"cannot read {path}: {error.strerror}") from None
+    if not is_tflite(data):
+        raise Error(f"{path} is not a TFLite model; for other sources there is the self-test")
+    if not (model := read_whole_tflite(data)):
+        raise Error(f"{path} is a TFLite model that is damaged or cut short")
+    source, inputs = TfliteModel(model, data), {port.name for port in program.inputs}
+    if odd := {*inputs, *watched_names(program)} - source.numbers.keys():
+        raise Error(f"{path} is not the model that this was made from: it has no tensor {min(odd)!r}")
+    if pinned := source.input_names - inputs:
+        raise Error(f"input {min(pinned)!r} was made a constant, whose value only `sdk-gen verify` knows")
+    return source
+
+
+def report_checks(checks: Sequence[Check]) -> Report:
+    lines = []
+    for subject, group in groupby(checks, lambda check: check.subject):
+        lines.append(f"{subject[0].upper()}{subject[1:]}:")
+        for check in group:
+            name = "" if check.tensor is None else f"{check.tensor!r}: "
+            error = (
+                ""
+                if check.error is None
+                else f", largest error {check.error:.2g} (up to {check.tolerance:.2g} allowed)"
+            )
+            lines.append(f"  {name}{check.outcome}{error}{check.note and '; '}{check.note}")
+    outcome = overall_outcome(checks)
+    status = ANSWERS_DIFFER if outcome == Outcome.FAILED else SUCCESS
+    return Report(lines, {"outcome": outcome, "checks": list(map(asdict, checks))}, status)
 
 
 def given_or_seeded_inputs(session: Session, options: Options) -> dict[str, Array]:
     if options.inputs:
         return load_inputs(options.inputs, session.inputs)
     program, _ = read_program(memoryview(options.model.read_bytes()))
-    test = program.self_test
-    if test.inputs:
-        return seeded_inputs(test.seed, test.inputs, session.inputs, program.strings)
+    return draw_inputs(session, program, program.self_test.seed or 1)
+
+
+def draw_inputs(session: Session, program: Program, seed: int) -> dict[str, Array]:
+    if program.self_test.inputs:
+        return seeded_inputs(seed, program.self_test.inputs, session.inputs, program.strings)
     for info in session.inputs:
         if any(isinstance(length, str) for length in info.shape):
             raise Error(f"input {info.name!r} is {info}, so give a file to settle its size")
-    recipes = [TestInput(tuple(map(int, info.shape)), 0, 1) for info in session.inputs]
+    recipes = [TestInput(tuple(map(int, info.shape)), *range_of(info)) for info in session.inputs]
     # Drawn as floats where the type is narrow, since numpy may know it only as bits.
     drawn = [
         replace(info, element_type=ElementType.FLOAT32) if info.element_type in NARROW_FLOATS else info
         for info in session.inputs
     ]
-    inputs = seeded_inputs(1, recipes, drawn, program.strings)
+    inputs = seeded_inputs(seed, recipes, drawn, program.strings)
     return {
         info.name: converted(info.name, inputs[info.name], info.element_type.dtype) for info in session.inputs
     }
+
+
+def range_of(info: TensorInfo) -> tuple[int, int]:
+    """Quantised values of 0 and 1 would be all but constant."""
+    if not info.scale:
+        return 0, 1
+    limits = np.iinfo(info.element_type.dtype)
+    return max(limits.min, -(2**15)), min(limits.max, 2**15)
 
 
 def json_number(value: float) -> float | str:
@@ -273,9 +307,11 @@ def carry_out(options: Options) -> Report:
         task = benchmark
     elif options.compare:
         task = compare
+    elif options.verify:
+        task = verify
     else:
         task = run if options.inputs or options.output else self_test
-    library = None if options.numpy else options.library or choose_library(FOLDER, NAME)
+    options.library = library = None if options.numpy else options.library or choose_library(FOLDER, NAME)
     with open_session(options.model, library, options.threads) as session:
         report = task(session, options)
     if session.instruction_set is None:
@@ -293,7 +329,7 @@ def main() -> int:
         level = logging.DEBUG if options.verbose else logging.WARNING
         logging.basicConfig(level=level, format="%(levelname)s: %(message)s")
         report = carry_out(options)
-    except (Error, MemoryError) as error:
+    except (Error, CannotRunError, MemoryError) as error:
         message = str(error) or "memory ran out"
         print(f"error: {message}", file=sys.stderr)
         if "--json" in sys.argv:

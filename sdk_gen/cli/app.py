@@ -6,13 +6,14 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from runtime_py.verification.checks import Outcome, overall_outcome
+
 from ..commands import bench, generate, inspect, verify
 from ..emit.naming import default_sdk_name
 from ..emit.package_names import checked_package_options
 from ..errors import SdkGenError
 from ..options import PackageOptions
 from ..packages import PLATFORMS
-from ..verify.checks import Outcome, overall_outcome
 from ..version import VERSION
 from . import arguments as given
 from . import display

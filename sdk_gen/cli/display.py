@@ -12,6 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from runtime_py.tensors import shape_text
+from runtime_py.verification.checks import Check, Outcome, overall_outcome
 
 from ..commands import Progress
 from ..commands.bench import Timing
@@ -19,7 +20,6 @@ from ..commands.generate import Generated
 from ..emit.escaping import printable
 from ..facts import ModelFacts
 from ..packages import PLATFORMS
-from ..verify.checks import Check, Outcome, overall_outcome
 
 _COLOURS = {Outcome.PASSED: "green", Outcome.FAILED: "bold red"}
 Row = tuple[str, str | Text]

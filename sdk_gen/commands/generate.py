@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from runtime_py.program import FILE_IDENTIFIER
+from runtime_py.verification.checks import Check, Outcome, overall_outcome
 
 from ..api import slim_source
 from ..emit.sdk import Sdk
@@ -19,7 +20,6 @@ from ..model import Model
 from ..options import ModelOptions, PackageOptions, TrialOptions
 from ..output_folder import publish, staging_area
 from ..packages import PLATFORMS
-from ..verify.checks import Check, Outcome, overall_outcome
 from ..verify.self_test import with_self_test
 from ..verify.trials import Reference
 from . import Progress

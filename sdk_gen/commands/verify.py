@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from runtime_py.verification.checks import Check, Outcome
+
 from ..emit.sdk import Sdk
 from ..errors import SdkGenError
 from ..importers import load_source
@@ -12,7 +14,6 @@ from ..manifest import PackageRecord, find_packages, hash_file
 from ..model import Model, read_model
 from ..options import TrialOptions
 from ..packages import PLATFORMS
-from ..verify.checks import Check, Outcome
 from ..verify.comparison import compare_with_source
 from ..verify.trials import Reference
 from . import Progress

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from runtime_py.verification.checks import Check
+
 from ..emit.sdk import Sdk
 from ..files import Files
-from ..verify.checks import Check
 from ..verify.trials import Reference
 
 

@@ -1,6 +1,7 @@
 """Turns a graph of kernel calls into a .sdkm file."""
 
+from runtime_py.writer import write_program
+
 from .assembly import assemble
-from .writer import write_program
 
 __all__ = ["assemble", "write_program"]

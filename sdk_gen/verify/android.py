@@ -19,6 +19,9 @@ from typing import Any
 from runtime_py import ElementType
 from runtime_py.enums import Status
 from runtime_py.tensors import Array
+from runtime_py.verification.checks import CannotRunError, Check, Outcome
+from runtime_py.verification.judging import judge
+from runtime_py.verification.trials import Trial
 
 from ..build.android_archives import unzip
 from ..build.android_java import NoJdkError, find_jdk, run_tool
@@ -28,10 +31,8 @@ from ..emit.java import java_api
 from ..emit.sdk import Sdk
 from ..emit.templates import render
 from ..files import Files, write_tree
-from .checks import CannotRunError, Check, Outcome
-from .comparison import judge
 from .element_bytes import decode_elements, encode_elements
-from .trials import Reference, Trial
+from .trials import Reference
 
 _WRAPPER = "android: Java on this JVM"
 _SELF_TEST = "android: self-test on this JVM"

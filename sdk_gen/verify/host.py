@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from runtime_py import Error, Session
+from runtime_py.verification.checks import Check, Outcome
 
 from ..build.toolchain import host_target
 from ..emit.sdk import Sdk
 from ..model import program_of
-from .checks import Check, Outcome
 from .comparison import compare_with_source
 from .trials import Reference
 

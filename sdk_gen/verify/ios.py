@@ -8,6 +8,9 @@ from pathlib import Path
 
 from runtime_py import ElementType
 from runtime_py.tensors import Array
+from runtime_py.verification.checks import CannotRunError, Check, Outcome
+from runtime_py.verification.judging import judge
+from runtime_py.verification.trials import Trial
 
 from ..build.apple import build_ios_object, build_object
 from ..build.apple_objc import ObjcCompiler, objc_compiler
@@ -18,10 +21,8 @@ from ..emit.sdk import Sdk, platform_files
 from ..errors import SdkGenError
 from ..files import Files
 from ..model import program_of
-from .checks import CannotRunError, Check, Outcome
-from .comparison import judge
 from .element_bytes import decode_elements, encode_elements
-from .trials import Reference, Trial
+from .trials import Reference
 
 _FILES = "ios: listed files"
 _ARM64 = "ios: C compiles for arm64"

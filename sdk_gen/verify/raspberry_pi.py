@@ -16,6 +16,9 @@ import numpy as np
 from runtime_py import Error
 from runtime_py.input_files import restored, storable
 from runtime_py.tensors import Array
+from runtime_py.verification.checks import CannotRunError, Check, Outcome
+from runtime_py.verification.judging import judge
+from runtime_py.verification.trials import Trial
 
 from ..build.raspberry_pi import TARGETS, library_path
 from ..build.toolchain import Target, build_library, build_program, host_target
@@ -23,9 +26,7 @@ from ..data_files import DATA_ROOT
 from ..emit.python import model_class
 from ..emit.sdk import Sdk, platform_settings
 from ..model import program_of
-from .checks import CannotRunError, Check, Outcome
-from .comparison import judge
-from .trials import Reference, Trial
+from .trials import Reference
 
 _PLATFORM = "raspberry-pi"
 _PATIENCE_SECONDS = 300

@@ -8,10 +8,10 @@ from runtime_py.kernels.casting import NARROW_FLOATS
 from runtime_py.program import SelfTest, TestResult
 from runtime_py.reference import describe_port
 from runtime_py.self_test import digest
+from runtime_py.verification.checks import CannotRunError
+from runtime_py.verification.judging import is_constant
 
 from ..model import Model, program_of, with_program
-from .checks import CannotRunError
-from .comparison import is_constant
 from .trials import Reference
 
 MOST_BYTES = 16_000
@@ -31,15 +31,25 @@ def with_self_test(model: Model, reference: Reference) -> Model:
     room = (MOST_BYTES - _BYTES_PER_TENSOR * (len(ports) + 1)) // _BYTES_PER_BLOCK
     blocks = min(room // len(trial.expected), _MOST_BLOCKS)
     is_telling = any(
-        not is_constant([array], trial.tolerances[name]) for name, array in trial.expected.items()
+        name not in trial.fickle and not is_constant([array], trial.tolerances[name])
+        for name, array in trial.expected.items()
     )
-    if blocks < 1 or not is_telling or any(port.element_type in NARROW_FLOATS for port in ports):
+    # Of a fickle tensor only the size can be checked, and a choice may change even that.
+    may_change_size = program.is_stepwise and any(
+        port.name in trial.fickle and str in map(type, port.shape) for port in ports
+    )
+    if (
+        blocks < 1
+        or not is_telling
+        or may_change_size
+        or any(port.element_type in NARROW_FLOATS for port in ports)
+    ):
         return model
     results, numbers = [], {text: number for number, text in enumerate(program.strings)}
     for name, array in trial.expected.items():
         if array.dtype == object:
             array = np.array([numbers.get(text, -1) for text in array.flat])
-        samples, sums, _ = digest(array, min(blocks, array.size))
+        samples, sums, _ = digest(array, 0 if name in trial.fickle else min(blocks, array.size))
         results.append(
             TestResult(array.size, trial.tolerances[name], tuple(samples.tolist()), tuple(sums.tolist()))
         )

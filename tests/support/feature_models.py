@@ -9,14 +9,13 @@ from onnx import TensorProto, helper
 
 import sdk_gen
 from runtime_py import ElementType
+from runtime_py.verification.trials import Trial, trial_from
 from sdk_gen.emit.package_names import checked_package_options
 from sdk_gen.emit.sdk import Sdk
 from sdk_gen.files import write_tree
 from sdk_gen.model import program_of, with_program
 from sdk_gen.options import PackageOptions
 from sdk_gen.packages import PLATFORMS
-from sdk_gen.verify.tolerances import tolerance_for
-from sdk_gen.verify.trials import Trial
 
 from .models import ModelBuilder, run_onnxruntime
 
@@ -43,7 +42,7 @@ class Case:
 
 
 def _trial(inputs, expected):
-    return Trial(inputs, expected, {name: tolerance_for(array, array) for name, array in expected.items()})
+    return trial_from(inputs, expected)
 
 
 def _trials(source, *inputs):

@@ -20,9 +20,19 @@ from ..inputs import declare_inputs
 from ..obstacles import MALFORMED, MOST_NESTING, BlockedError, Obstacles, require_outputs
 from . import protos, schemas
 from .operators import OPERATORS
+from .rounding import dataflow_of
 
 # These can hide an error, so what enters a final one is compared too.
-_SATURATING = {"Softmax", "Sigmoid", "ArgMax", "ArgMin", "TopK", "Hardmax"}
+_SATURATING = {
+    "Softmax",
+    "Sigmoid",
+    "ArgMax",
+    "ArgMin",
+    "TopK",
+    "Hardmax",
+    "QLinearSoftmax",
+    "QLinearSigmoid",
+}
 
 
 def convert(model: onnx.ModelProto, folder: Path | None, options: ModelOptions) -> Graph:
@@ -36,7 +46,7 @@ def convert(model: onnx.ModelProto, folder: Path | None, options: ModelOptions) 
     inputs = declare_inputs(graph, protos.declared_inputs(model.graph, list(options.constants)), options)
     scope = _Scope(whole, protos.opsets_of(model), inputs, protos.initializers(model.graph))
     outputs = list(options.outputs or (info.name for info in model.graph.output))
-    makers = {name: node for node in model.graph.node for name in node.output if name}
+    makers = protos.makers_in(model.graph)
     require_outputs(outputs, dict.fromkeys([*makers, *inputs, *scope.weights]))
     try:
         graph.outputs = dict(
@@ -44,17 +54,21 @@ def convert(model: onnx.ModelProto, folder: Path | None, options: ModelOptions) 
         )
     except BlockedError:
         raise whole.obstacles.refusal() from None
-    lasts = [protos.last_computation(name, makers) for name in outputs]
-    probes = [node.input[0] for node in lasts if node and node.op_type in _SATURATING]
-    graph.probes = {
-        name: builder.materialise(scope.value(name))
-        for name in probes
-        if name in makers and name not in graph.outputs
-    }
+    graph.probes = {name: builder.materialise(scope.value(name)) for name in _probes(model.graph, outputs)}
     graph.labels = {
         name: labels for name in outputs if name in makers and (labels := protos.class_labels(makers[name]))
     }
     return graph
+
+
+def _probes(graph: onnx.GraphProto, outputs: list[str]) -> list[str]:
+    makers, wanted = protos.makers_in(graph), set(outputs)
+    entering = dict.fromkeys(dataflow_of(graph, outputs).entering(outputs))
+    for last in (protos.last_computation(name, makers) for name in outputs):
+        if last and last.op_type in _SATURATING and (name := last.input[0]) in makers and name not in entering:
+            # The integers say as much, and are there without a step to convert them.
+            entering[makers[name].input[0] if makers[name].op_type == "DequantizeLinear" else name] = None
+    return [name for name in entering if name in makers and name not in wanted]
 
 
 @dataclass

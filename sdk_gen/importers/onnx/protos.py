@@ -1,6 +1,6 @@
 """Reads the parts of an ONNX file: types, tensors, attributes, inputs and the order of nodes."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ from ..inputs import DeclaredInput
 STANDARD_DOMAINS = ("", "ai.onnx")
 OLDEST_OPSET = 7
 _REARRANGING = {"Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose"}
+_CONVERTING = ("QuantizeLinear", "DequantizeLinear")
 
 
 def opsets_of(holder: onnx.ModelProto | onnx.FunctionProto) -> dict[str, int]:
@@ -145,11 +146,24 @@ def _axis(axis: onnx.TensorShapeProto.Dimension, fresh_name: str, taken: set[str
     return fresh_name
 
 
-def last_computation(output: str, makers: Mapping[str, onnx.NodeProto]) -> onnx.NodeProto | None:
+def last_computation(
+    output: str, makers: Mapping[str, onnx.NodeProto], ignored: Collection[str] = _CONVERTING
+) -> onnx.NodeProto | None:
     """The node that makes an output's values, however they are rearranged afterwards."""
-    while output in makers and makers[output].op_type in _REARRANGING:
+    while output in makers and makers[output].op_type in (*_REARRANGING, *ignored):
         output = makers[output].input[0]
     return makers.get(output)
+
+
+def makers_in(graph: onnx.GraphProto) -> dict[str, onnx.NodeProto]:
+    return {name: node for node in graph.node for name in node.output if name}
+
+
+def nested_nodes(nodes: Iterable[onnx.NodeProto]) -> Iterator[onnx.NodeProto]:
+    for node in nodes:
+        yield node
+        for attribute in node.attribute:
+            yield from nested_nodes(attribute.g.node)
 
 
 def needed_nodes(nodes: Sequence[onnx.NodeProto], outputs: Sequence[str]) -> list[onnx.NodeProto]:

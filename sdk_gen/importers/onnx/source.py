@@ -1,12 +1,18 @@
 """An ONNX model as the user gave it."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import onnx
 from google.protobuf.message import DecodeError
+
+from runtime_py.enums import element_type_of
+from runtime_py.verification.dataflow import Dataflow
+from runtime_py.verification.tolerances import Traits
+from runtime_py.verification.trials import Tensors
 
 from ...graph import Graph
 from ...options import ModelOptions
@@ -18,10 +24,15 @@ from .protos import (
     domain_of,
     initializers,
     last_computation,
+    makers_in,
     needed_nodes,
+    nested_nodes,
     operator_name,
     opsets_of,
+    read_tensor,
 )
+from .rounding import dataflow_of, makes_steps
+from .runtime import OnnxRuntime
 from .schemas import find_schema
 
 _SETTLED_OPSET = 21  # Every onnxruntime that the tool works with has it.
@@ -33,10 +44,10 @@ class OnnxSource:
     path: Path | None
 
     def to_graph(self, options: ModelOptions) -> Graph:
-        return convert(self.model, self.path.parent if self.path else None, options)
+        return convert(self.model, self._folder, options)
 
     def operator_counts(self) -> Counter[str]:
-        return Counter(map(operator_name, _all_nodes(self.model.graph)))
+        return Counter(map(operator_name, nested_nodes(self.model.graph.node)))
 
     def inputs(self, including: Sequence[str] = ()) -> dict[str, DeclaredInput]:
         return declared_inputs(self.model.graph, including)
@@ -49,19 +60,48 @@ class OnnxSource:
             *(x for node in graph.node for x in node.output),
         }
 
-    def ends_in_sigmoid(self, output: str) -> bool:
-        last = last_computation(
-            output, {name: node for node in self.model.graph.node for name in node.output}
-        )
-        return last is not None and last.op_type == "Sigmoid"
+    @cached_property
+    def dataflow(self) -> Dataflow:
+        return dataflow_of(self.model.graph, list(self._makers))
 
-    def with_outputs(self, names: Sequence[str]) -> bytes:
+    def traits_of(self, name: str) -> Traits:
+        last, is_quantised = last_computation(name, self._makers), name in self.dataflow.rounded
+        step = self._step_of(name) if is_quantised else 0
+        return Traits(is_quantised, step, last is not None and last.op_type == "Sigmoid")
+
+    def start(self, outputs: Sequence[str], given: Tensors) -> OnnxRuntime:
+        is_quantised = not self.dataflow.rounded.isdisjoint(outputs)
+        return OnnxRuntime(self._cut(outputs, given), self._folder, is_quantised=is_quantised)
+
+    @property
+    def _folder(self) -> Path | None:
+        return self.path.parent if self.path else None
+
+    @cached_property
+    def _makers(self) -> dict[str, onnx.NodeProto]:
+        return makers_in(self.model.graph)
+
+    def _step_of(self, name: str) -> float:
+        last = last_computation(name, self._makers, ignored=())
+        if last is None or last.op_type != "DequantizeLinear":
+            return 1 if last and makes_steps(last) and name not in last.output[1:] else 0
+        maker = self._makers.get(last.input[1])
+        constant = maker.attribute[0].t if maker and maker.op_type == "Constant" else None
+        scale = initializers(self.model.graph).get(last.input[1], constant)
+        return float(read_tensor(scale, self._folder).max()) if scale and scale.ByteSize() else 0
+
+    def _cut(self, outputs: Sequence[str], given: Tensors) -> onnx.ModelProto:
         """The same model, cut down to what these tensors need, for its own runtime to run."""
         model = onnx.ModelProto()
         model.CopyFrom(self.model)
         del model.graph.node[:], model.graph.output[:]
-        model.graph.node.extend(needed_nodes(self.model.graph.node, names))
-        model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in dict.fromkeys(names))
+        nodes = [node for node in self.model.graph.node if given.keys().isdisjoint(node.output)]
+        model.graph.node.extend(needed_nodes(nodes, outputs))
+        model.graph.input.extend(
+            onnx.helper.make_tensor_value_info(name, element_type_of(array.dtype), [None] * array.ndim)
+            for name, array in given.items()
+        )
+        model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in dict.fromkeys(outputs))
         for node in model.graph.node:
             if class_labels(node):
                 model.graph.ClearField("value_info")
@@ -69,19 +109,14 @@ class OnnxSource:
         # Runtimes lag behind the standard. The oldest opset that defines these operators alike means the same.
         opsets = {"": _SETTLED_OPSET} | opsets_of(model)
         if opsets[""] > _SETTLED_OPSET and not model.functions:
-            standard = (find_schema(node, opsets) for node in _all_nodes(model.graph) if not domain_of(node))
+            standard = (
+                find_schema(node, opsets) for node in nested_nodes(model.graph.node) if not domain_of(node)
+            )
             opsets[""] = max([_SETTLED_OPSET, *(schema.since_version for schema in standard if schema)])
         del model.opset_import[:]
         model.opset_import.extend(onnx.helper.make_opsetid(*pair) for pair in opsets.items())
         model.ir_version = min(model.ir_version, 10)
-        return model.SerializeToString()
-
-
-def _all_nodes(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
-    for node in graph.node:
-        yield node
-        for attribute in node.attribute:
-            yield from _all_nodes(attribute.g) if attribute.HasField("g") else ()
+        return model
 
 
 def parse_onnx(data: bytes, path: Path) -> OnnxSource | None:

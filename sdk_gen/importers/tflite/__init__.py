@@ -1,5 +1,7 @@
-"""The TFLite importer. LiteRT's generated schema stays inside this package."""
+"""The TFLite importer. runtime_py.tflite reads the file."""
 
-from .source import TfliteSource, is_tflite, parse_tflite
+from runtime_py.verification.litert import is_tflite
+
+from .source import TfliteSource, parse_tflite
 
 __all__ = ["TfliteSource", "is_tflite", "parse_tflite"]

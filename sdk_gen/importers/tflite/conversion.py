@@ -1,6 +1,17 @@
 """Builds the graph from a model's main subgraph, with its ports and the tensors that verification watches."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
+
+from runtime_py.tflite.graph import (
+    last_computation,
+    listed,
+    makers_in,
+    needed_operators,
+    operator_name,
+    tensor_names,
+)
+from runtime_py.tflite.reader import Record
+from runtime_py.verification.litert import CHOOSING, dataflow_of
 
 from ...errors import SdkGenError, UnsupportedError
 from ...graph import Graph, builder
@@ -8,26 +19,17 @@ from ...options import ModelOptions
 from ..inputs import DeclaredInput, declare_inputs
 from ..obstacles import BlockedError, Obstacles, require_outputs
 from . import records
-from .records import Record, listed, operator_name, quantisation_of
-from .subgraphs import Scope, needed_operators
+from .records import quantisation_of
+from .subgraphs import Scope
 from .variables import Variables
 
-# A small error before one of these can change its result entirely, so what enters it is compared too.
-CHOOSING = {
-    "ARG_MAX",
-    "ARG_MIN",
-    "TOPK_V2",
-    "TFLite_Detection_PostProcess",
-    "NON_MAX_SUPPRESSION_V4",
-    "NON_MAX_SUPPRESSION_V5",
-}
+# These can hide an error, so what enters a final one is compared too, as is what enters any choice.
 _SATURATING = {"SOFTMAX", "LOGISTIC"}
-_REARRANGING = {"RESHAPE", "SQUEEZE", "EXPAND_DIMS", "TRANSPOSE", "QUANTIZE", "DEQUANTIZE"}
 
 
 def convert(model: Record, file: bytes, options: ModelOptions) -> Graph:
     graph, main = Graph(), model.subgraphs[0]
-    names = records.tensor_names(main)
+    names = tensor_names(main)
     numbers = {name: number for number, name in enumerate(names)}
     outputs = list(options.outputs) or [names[number] for number in main.outputs]
     require_outputs(outputs, numbers)
@@ -48,11 +50,9 @@ def convert(model: Record, file: bytes, options: ModelOptions) -> Graph:
         raise scope.obstacles.refusal() from None
     if any(records.is_complex(main.tensors[number]) for number in wanted):
         raise UnsupportedError("an output has complex values, which are not supported")
-    lasts = [last for number in wanted if (last := last_computation(model, scope.makers, number))]
-    choices = [op for op in needed_operators(main, wanted) if operator_name(model, op) in CHOOSING]
-    watched = [*(op for op in lasts if operator_name(model, op) in _SATURATING), *choices]
-    entering = {number for op in watched for number in listed(op.inputs)} & scope.makers.keys() - set(wanted)
-    graph.probes = {names[number]: builder.materialise(scope.value(number)) for number in sorted(entering)}
+    graph.probes = {
+        names[number]: builder.materialise(scope.value(number)) for number in _probes(model, wanted)
+    }
     for signature in listed(model.signatureDefs):
         entries = (
             (*listed(signature.inputs), *listed(signature.outputs)) if not signature.subgraphIndex else ()
@@ -64,8 +64,20 @@ def convert(model: Record, file: bytes, options: ModelOptions) -> Graph:
     return graph
 
 
+def _probes(model: Record, outputs: Sequence[int]) -> list[int]:
+    main = model.subgraphs[0]
+    makers, names = makers_in(main), tensor_names(main)
+    lasts = [last for number in outputs if (last := last_computation(model, makers, number))]
+    choices = [op for op in needed_operators(main, outputs) if operator_name(model, op) in CHOOSING]
+    watched = [*(op for op in lasts if operator_name(model, op) in _SATURATING), *choices]
+    entering = {number for op in watched for number in listed(op.inputs)}
+    passed_on = set(dataflow_of(model).entering([names[number] for number in outputs]))
+    entering.update(number for number, name in enumerate(names) if name in passed_on)
+    return sorted(entering.intersection(makers).difference(outputs))
+
+
 def declared_inputs(subgraph: Record) -> dict[str, DeclaredInput]:
-    declared, names = {}, records.tensor_names(subgraph)
+    declared, names = {}, tensor_names(subgraph)
     for number in listed(subgraph.inputs):
         tensor, name = subgraph.tensors[number], names[number]
         shape = listed(tensor.shapeSignature) or listed(tensor.shape)
@@ -77,13 +89,3 @@ def declared_inputs(subgraph: Record) -> dict[str, DeclaredInput]:
         except UnsupportedError as error:
             raise SdkGenError(f"input {name!r} is not supported, {error}") from None
     return declared
-
-
-def last_computation(model: Record, makers: Mapping[int, Record], output: int) -> Record | None:
-    """The operator that makes an output's values, however they are rearranged afterwards."""
-    # A damaged file may lead round in a circle.
-    for _ in makers:
-        if output not in makers or operator_name(model, makers[output]) not in _REARRANGING:
-            return makers.get(output)
-        output = makers[output].inputs[0]
-    return None

@@ -3,9 +3,10 @@
 import numpy as np
 
 from runtime_py import ElementType
+from runtime_py.tflite.reader import Record
 
 from ...graph import Value, builder
-from .records import Quantisation, Record, element_type, quantisation_of
+from .records import Quantisation, element_type, quantisation_of
 
 
 def lacks_scale(tensor: Record) -> bool:

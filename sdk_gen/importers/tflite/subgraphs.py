@@ -7,6 +7,8 @@ from functools import cached_property, partial
 from typing import Any
 
 from runtime_py import ElementType
+from runtime_py.tflite.graph import listed, makers_in, needed_operators, operator_name, tensor_names
+from runtime_py.tflite.reader import Record
 
 from ...errors import SdkGenError, UnsupportedError
 from ...graph import Graph, Value, builder
@@ -14,7 +16,7 @@ from ..obstacles import MALFORMED, MOST_NESTING, BlockedError, Obstacles
 from . import records
 from .operators import OPERATORS, apply_activation, movement
 from .quantisation import dequantise, lacks_scale, store
-from .records import Record, listed, operator_name, quantisation_of
+from .records import quantisation_of
 from .variables import Variables
 
 # These say how LiteRT rounds its integer arithmetic, or repeat what the tensors say.
@@ -44,22 +46,6 @@ _BIAS_POSITIONS = {
 _FUSED_TANH = 4
 
 
-def makers_in(subgraph: Record) -> dict[int, Record]:
-    return {
-        number: operator for operator in listed(subgraph.operators) for number in listed(operator.outputs)
-    }
-
-
-def needed_operators(subgraph: Record, outputs: Sequence[int]) -> list[Record]:
-    """A file lists operators in the order that they run. One without outputs is there for its effect."""
-    wanted, needed = set(outputs), []
-    for operator in reversed(listed(subgraph.operators)):
-        if wanted.intersection(made := listed(operator.outputs)) or not made:
-            needed.append(operator)
-            wanted.update(listed(operator.inputs))
-    return needed[::-1]
-
-
 @dataclass
 class Scope:
     """A subgraph's tensors as they are stored, by number. None stands for a blocked one."""
@@ -83,14 +69,16 @@ class Scope:
         tensor = self.subgraph.tensors[number]
         if not tensor.isVariable:
             options = self.makers[number].builtinOptions
-            return options.container or b"", options.sharedName
+            return options.container or b"", options.shared_name
         zeros = builder.full(self.graph, listed(tensor.shape), 0, ElementType.FLOAT32)
         self.variables.initialise(tensor, store(zeros, records.element_type(tensor), quantisation_of(tensor)))
         return tensor  # type: ignore[no-any-return]
 
     def act_on_variable(self, kind: str, operator: Record) -> list[Value]:
         if kind == "CALL_ONCE":
-            replace(self, is_initialising=True).subgraph_function(operator.builtinOptions.initSubgraphIndex)()
+            replace(self, is_initialising=True).subgraph_function(
+                operator.builtinOptions.init_subgraph_index
+            )()
         elif kind == "ASSIGN_VARIABLE":
             act = self.variables.initialise if self.is_initialising else self.variables.assign
             act(self.variable_key(operator.inputs[0]), self.value(operator.inputs[1]))
@@ -106,14 +94,14 @@ class Scope:
         if number not in self.values:
             tensor = self.subgraph.tensors[number]
             if (data := records.constant_of(self.model, self.file, tensor)) is None:
-                raise SdkGenError(f"nothing makes tensor {records.tensor_names(self.subgraph)[number]!r}")
+                raise SdkGenError(f"nothing makes tensor {tensor_names(self.subgraph)[number]!r}")
             self.values[number] = self.graph.constant(data, records.element_type(tensor))
         if (value := self.values[number]) is None:
             raise BlockedError
         return value
 
     def run(self, outputs: Sequence[int]) -> list[Value]:
-        names, is_blocked = records.tensor_names(self.subgraph), False
+        names, is_blocked = tensor_names(self.subgraph), False
         for operator in needed_operators(self.subgraph, outputs):
             kind, made = operator_name(self.model, operator), listed(operator.outputs)
             name = names[made[0]] if made and made[0] < len(names) else kind

@@ -1,0 +1,57 @@
+"""Runs a model file on trials, with its probes as further outputs."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from ..errors import Error
+from ..program import Program
+from ..session import Session
+from ..writer import write_program
+from .checks import Check, Outcome
+from .judging import judge
+from .trials import Oracle, Tensors, Trial
+
+
+class Candidate:
+    """`open_session` decides which runtime runs the file."""
+
+    def __init__(self, program: Program, data: bytes, open_session: Callable[[bytes], Session]) -> None:
+        exposed = replace(program, outputs=program.outputs + program.probes, probes=())
+        self._data = write_program(exposed, memoryview(data)[program.weights_offset :])
+        self._state_start, self._state_size = len(self._data) - program.weights_size, program.state_size
+        self._open_session = open_session
+
+    def run(self, inputs: Iterable[Tensors], state: bytes = b"") -> list[Tensors]:
+        """In one session, which starts from `state` if that is given."""
+        data, start = self._data, self._state_start
+        with self._open_session(
+            data[:start] + state + data[start + len(state) :] if state else data
+        ) as session:
+            return [session.run(each) for each in inputs]
+
+    def compare(self, subject: str, trials: Sequence[Trial], oracle: Oracle | None = None) -> list[Check]:
+        try:
+            results = self.run(trial.inputs for trial in trials)
+        except Error as error:
+            return [Check(subject, Outcome.FAILED, note=str(error))]
+        return judge(subject, results, oracle.past_choices(trials, results) if oracle else trials)
+
+    def compare_stream(self, subject: str, frames: Sequence[Trial], oracle: Oracle) -> list[Check]:
+        """A recurrent layer feeds its rounding back, so its drift is only noted. Runs start from the source's state.
+
+        Each run has two frames. The second shows that the state is carried over, and may have the errors of both.
+        """
+        subject = f"{subject}, {len(frames)} frames"
+        running = self.compare(subject, frames, oracle)
+        if len(frames[0].state) != self._state_size or any(check.error is None for check in running):
+            return running
+        trials, results = [], []
+        for first, second in pairwise(frames):
+            doubled = {name: 2 * each for name, each in second.tolerances.items()}
+            trials += [first, replace(second, tolerances=doubled, mean_tolerances={})]
+            results += self.run([first.inputs, second.inputs], first.state)
+        return [
+            replace(check, note=check.note or f"running freely, it drifts by {free.error:.2g}")
+            for check, free in zip(judge(subject, results, trials), running, strict=True)
+        ]

@@ -1,0 +1,166 @@
+"""A TFLite source model, run by LiteRT, or by its predecessor tflite-runtime where only that is installed."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+from ..errors import Error
+from ..program import ALIGNMENT
+from ..tflite.cutting import cut
+from ..tflite.graph import (
+    last_computation,
+    listed,
+    makers_in,
+    needed_operators,
+    operator_name,
+    scales_of,
+    tensor_names,
+)
+from ..tflite.reader import Record, read_tflite
+from ..tflite.schema import IDENTIFIER
+from .checks import CannotRunError
+from .dataflow import Dataflow, Operation
+from .tolerances import Traits
+from .trials import Tensors, refusing
+
+_DETECTION = "TFLite_Detection_PostProcess"
+CHOOSING = {"ARG_MAX", "ARG_MIN", "TOPK_V2", "NON_MAX_SUPPRESSION_V4", "NON_MAX_SUPPRESSION_V5", _DETECTION}
+_PACKAGES = {"LiteRT": "ai_edge_litert", "tflite-runtime": "tflite_runtime"}
+
+
+def installed_runtime() -> str:
+    for name, package in _PACKAGES.items():
+        if find_spec(package):
+            return name
+    raise CannotRunError("neither LiteRT nor tflite-runtime is installed; pip has LiteRT as ai-edge-litert")
+
+
+def is_tflite(data: bytes) -> bool:
+    return data[4:8] == IDENTIFIER
+
+
+def read_whole_tflite(data: bytes) -> Record | None:
+    """None if the file is damaged."""
+    try:
+        model = read_tflite(data)
+        for subgraph in model.subgraphs:
+            for operator in listed(subgraph.operators):
+                operator_name(model, operator)
+        main = model.subgraphs[0]
+        ports = [main.tensors[number] for number in (*listed(main.inputs), *main.outputs)]
+    except (Error, ValueError, TypeError, LookupError, AttributeError):
+        return None
+    return model if ports else None
+
+
+def dataflow_of(model: Record) -> Dataflow:
+    main = model.subgraphs[0]
+    names = dict(enumerate(tensor_names(main)))
+    quantised = {number for number, tensor in enumerate(main.tensors) if scales_of(tensor)}
+    operations = [
+        Operation(
+            [names[number] for number in listed(operator.inputs) if number in names],
+            [names[number] for number in listed(operator.outputs) if number in names],
+            rounds=not quantised.isdisjoint(listed(operator.outputs)),
+            chooses=operator_name(model, operator) in CHOOSING,
+        )
+        for operator in listed(main.operators)
+    ]
+    return Dataflow((names[number] for number in listed(main.inputs)), operations)
+
+
+@dataclass(frozen=True)
+class TfliteModel:
+    model: Record
+    data: bytes
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        return {name: number for number, name in enumerate(tensor_names(self.model.subgraphs[0]))}
+
+    @property
+    def input_names(self) -> set[str]:
+        return {
+            name for name, number in self.numbers.items() if number in listed(self.model.subgraphs[0].inputs)
+        }
+
+    @cached_property
+    def dataflow(self) -> Dataflow:
+        return dataflow_of(self.model)
+
+    @cached_property
+    def _makers(self) -> dict[int, Record]:
+        return makers_in(self.model.subgraphs[0])
+
+    def traits_of(self, name: str) -> Traits:
+        step, last = self._step_of(self.numbers[name]), last_computation(self.model, self._makers, self.numbers[name])
+        return Traits(bool(step), step, last is not None and operator_name(self.model, last) == "LOGISTIC")
+
+    def _step_of(self, number: int) -> float:
+        main = self.model.subgraphs[0]
+        maker = self._makers.get(number)
+        if maker is not None and operator_name(self.model, maker) == "DEQUANTIZE":
+            return max(scales_of(main.tensors[maker.inputs[0]]), default=0)
+        return 1 if scales_of(main.tensors[number]) else 0
+
+    def start(self, outputs: Sequence[str], given: Tensors) -> "_Interpreters":
+        return _Interpreters(self, outputs, [self.numbers[name] for name in given])
+
+
+class _Interpreters:
+    """XNNPACK's answer counts, since it rounds integers as sdk-gen does, and it alone has MediaPipe's operators."""
+
+    def __init__(self, source: TfliteModel, outputs: Sequence[str], given: Sequence[int]) -> None:
+        self._runtime, self._numbers, self._outputs = installed_runtime(), source.numbers, outputs
+        main, wanted = source.model.subgraphs[0], [source.numbers[name] for name in outputs]
+        operators = needed_operators(main, wanted, given)
+        # SSD's last output says how many rows of the others have been written.
+        detections = [
+            listed(each.outputs) for each in operators if operator_name(source.model, each) == _DETECTION
+        ]
+        self._counts = {number: count for *lists, count in detections for number in lists}
+        # The variables of fused recurrent layers, in the order that the importer takes them as its state.
+        read = (number for operator in operators for number in listed(operator.inputs) if number >= 0)
+        self._recurrent = list(dict.fromkeys(number for number in read if main.tensors[number].isVariable))
+        data = cut(source.model, source.data, wanted, given)
+        self._interpreters = [self._start(data, "AUTO")]
+        with suppress(CannotRunError):
+            self._interpreters.append(self._start(data, "BUILTIN_WITHOUT_DEFAULT_DELEGATES"))
+
+    def _start(self, data: bytes, resolver: str) -> Any:
+        try:
+            module = import_module(f"{_PACKAGES[self._runtime]}.interpreter")
+        except ImportError as error:
+            raise CannotRunError(f"{self._runtime} does not load: {error}") from None
+        with refusing(self._runtime, "the model"):
+            interpreter = module.Interpreter(
+                model_content=data, experimental_op_resolver_type=module.OpResolverType[resolver]
+            )
+            interpreter.allocate_tensors()
+        return interpreter
+
+    def run(self, inputs: Tensors) -> list[Tensors]:
+        with refusing(self._runtime, "the inputs"):
+            return [self._invoke(interpreter, inputs) for interpreter in self._interpreters]
+
+    def _invoke(self, interpreter: Any, inputs: Tensors) -> Tensors:
+        numbers = self._numbers
+        for name, array in inputs.items():
+            interpreter.resize_tensor_input(numbers[name], array.shape)
+        interpreter.allocate_tensors()
+        for name, array in inputs.items():
+            interpreter.set_tensor(numbers[name], array)
+        interpreter.invoke()
+        outputs = {name: interpreter.get_tensor(numbers[name]) for name in self._outputs}
+        for name, array in outputs.items():
+            if numbers[name] in self._counts:
+                array[:, int(interpreter.get_tensor(self._counts[numbers[name]])[0]) :] = 0
+        return outputs
+
+    def recurrent_state(self) -> bytes:
+        parts = (self._interpreters[0].get_tensor(number).tobytes() for number in self._recurrent)
+        return b"".join(part + bytes(-len(part) % ALIGNMENT) for part in parts)
