@@ -72,7 +72,7 @@ def test_the_tool_needs_only_tflite_runtime(tmp_path):
 @pytest.mark.parametrize(
     ("name", "streams"),
     [
-        ("tiny_kws_int8", False),
+        ("movenet_lightning_int8", False),
         ("ssd_mobilenetv1_uint8", False),
         ("wakeword_nabu_int8", True),
         ("dtln_lstm_int8", True),

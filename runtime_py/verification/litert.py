@@ -8,8 +8,12 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
+import numpy as np
+
 from ..errors import Error
 from ..program import ALIGNMENT
+from ..scramble import scramble
+from ..tensors import Array
 from ..tflite.cutting import cut
 from ..tflite.graph import (
     last_computation,
@@ -21,7 +25,7 @@ from ..tflite.graph import (
     tensor_names,
 )
 from ..tflite.reader import Record, read_tflite
-from ..tflite.schema import IDENTIFIER
+from ..tflite.schema import IDENTIFIER, TYPE_NAMES
 from .checks import CannotRunError
 from .dataflow import Dataflow, Operation
 from .tolerances import Traits
@@ -30,6 +34,7 @@ from .trials import Tensors, refusing
 _DETECTION = "TFLite_Detection_PostProcess"
 CHOOSING = {"ARG_MAX", "ARG_MIN", "TOPK_V2", "NON_MAX_SUPPRESSION_V4", "NON_MAX_SUPPRESSION_V5", _DETECTION}
 _PACKAGES = {"LiteRT": "ai_edge_litert", "tflite-runtime": "tflite_runtime"}
+_NUDGES, _ELEMENTS_PER_NUDGED_ONE, _FLOAT_NUDGE = 8, 64, 2**-12
 
 
 def installed_runtime() -> str:
@@ -130,6 +135,13 @@ class _Interpreters:
         self._interpreters = [self._start(data, "AUTO")]
         with suppress(CannotRunError):
             self._interpreters.append(self._start(data, "BUILTIN_WITHOUT_DEFAULT_DELEGATES"))
+        # tflite-runtime's two modes have the same integer kernels, so their gap says nothing of rounding.
+        self._rounded = source.dataflow.rounded.intersection(outputs)
+        needs_nudges = self._rounded and self._runtime == "tflite-runtime"
+        self._nudged = [self._start(data, "AUTO") for _ in range(_NUDGES if needs_nudges else 0)]
+        self._measurements = {
+            name for name in source.input_names if _holds_measurements(main.tensors[source.numbers[name]])
+        }
 
     def _start(self, data: bytes, resolver: str) -> Any:
         try:
@@ -145,7 +157,12 @@ class _Interpreters:
 
     def run(self, inputs: Tensors) -> list[Tensors]:
         with refusing(self._runtime, "the inputs"):
-            return [self._invoke(interpreter, inputs) for interpreter in self._interpreters]
+            answers = [self._invoke(interpreter, inputs) for interpreter in self._interpreters]
+            for count, interpreter in enumerate(self._nudged, 1):
+                moved = {name: _nudged(inputs[name], count) for name in self._measurements}
+                answer = self._invoke(interpreter, inputs | moved)
+                answers.append(answers[0] | {name: answer[name] for name in self._rounded})
+        return answers
 
     def _invoke(self, interpreter: Any, inputs: Tensors) -> Tensors:
         numbers = self._numbers
@@ -164,3 +181,17 @@ class _Interpreters:
     def recurrent_state(self) -> bytes:
         parts = (self._interpreters[0].get_tensor(number).tobytes() for number in self._recurrent)
         return b"".join(part + bytes(-len(part) % ALIGNMENT) for part in parts)
+
+
+def _holds_measurements(tensor: Record) -> bool:
+    """Other inputs are tokens, sizes or flags, for which no change is small."""
+    return bool(scales_of(tensor)) or TYPE_NAMES.get(tensor.type) in ("FLOAT32", "UINT8", "INT8")
+
+
+def _nudged(array: Array, count: int) -> Array:
+    """As if a few elements had been rounded the other way."""
+    if array.dtype.kind == "f":
+        return np.asarray(array * np.float32(1 + count * _FLOAT_NUDGE))
+    moved, total = array.copy(), -(-array.size // _ELEMENTS_PER_NUDGED_ONE)
+    moved.reshape(-1)[scramble(count * total, total) % max(array.size, 1)] ^= 1
+    return moved

@@ -24,6 +24,7 @@ class Trial:
     mean_tolerances: dict[str, float] = field(default_factory=dict)
     fickle: frozenset[str] = frozenset()  # Tensors past a choice that rounding can change.
     state: bytes = b""  # That of the source's recurrent layers, before a frame of a stream.
+    others: Sequence[Tensors] = ()  # The source's answers when it rounds in other ways.
 
 
 class SourceRuntime(Protocol):
@@ -82,9 +83,8 @@ class Oracle:
             largest[name], mean[name] = tolerances_for(
                 expected[name], [each[name] for each in others], traits
             )
-        return Trial(
-            inputs, expected, largest, mean, frozenset(filter(self._source.dataflow.stage_of, expected))
-        )
+        fickle = frozenset(filter(self._source.dataflow.stage_of, expected))
+        return Trial(inputs, expected, largest, mean, fickle, others=others)
 
     def stream(self, inputs: Iterable[Tensors]) -> list[Trial]:
         """Consecutive frames. Each has the loosest tolerances of them all."""

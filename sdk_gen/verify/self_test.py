@@ -1,5 +1,6 @@
 """Puts a digest of the source model's answers into the file, for devices to check themselves against."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,8 +9,10 @@ from runtime_py.kernels.casting import NARROW_FLOATS
 from runtime_py.program import SelfTest, TestResult
 from runtime_py.reference import describe_port
 from runtime_py.self_test import digest
+from runtime_py.tensors import Array
 from runtime_py.verification.checks import CannotRunError
 from runtime_py.verification.judging import is_constant
+from runtime_py.verification.tolerances import Traits, tolerances_for
 
 from ..model import Model, program_of, with_program
 from .trials import Reference
@@ -49,10 +52,22 @@ def with_self_test(model: Model, reference: Reference) -> Model:
     for name, array in trial.expected.items():
         if array.dtype == object:
             array = np.array([numbers.get(text, -1) for text in array.flat])
-        samples, sums, _ = digest(array, 0 if name in trial.fickle else min(blocks, array.size))
-        results.append(
-            TestResult(array.size, trial.tolerances[name], tuple(samples.tolist()), tuple(sums.tolist()))
-        )
+        count, tolerance = 0 if name in trial.fickle else min(blocks, array.size), trial.tolerances[name]
+        if count and array.dtype != object and reference.source.traits_of(name).is_quantised:
+            tolerance = max(
+                tolerance, _tolerance_of_sums(array, [each[name] for each in trial.others], count)
+            )
+        samples, sums, _ = digest(array, count)
+        results.append(TestResult(array.size, tolerance, tuple(samples.tolist()), tuple(sums.tolist())))
     return with_program(
         model, replace(program, self_test=SelfTest(seeding.seed, seeding.recipes, tuple(results)))
     )
+
+
+def _tolerance_of_sums(expected: Array, others: Sequence[Array], blocks: int) -> float:
+    """One rounding moves many neighbours the same way, so their sum can be further off than chance would make it."""
+    sums, *other_sums = (
+        total / np.sqrt(lengths)
+        for _, total, lengths in (digest(x, blocks) for x in (expected, *others) if x.shape == expected.shape)
+    )
+    return tolerances_for(sums, other_sums, Traits(is_quantised=True))[0]

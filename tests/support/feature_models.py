@@ -41,12 +41,8 @@ class Case:
         return folder
 
 
-def _trial(inputs, expected):
-    return trial_from(inputs, expected)
-
-
 def _trials(source, *inputs):
-    return [_trial(each, run_onnxruntime(source, each)) for each in inputs]
+    return [trial_from(each, run_onnxruntime(source, each)) for each in inputs]
 
 
 def strings_source():
