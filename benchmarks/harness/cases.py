@@ -12,14 +12,14 @@ from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw
+from sdk_gen.verify.source_runtime import source_runtimes
+from sdk_gen.verify.tolerances import tolerance_against
 
 import sdk_gen
 from runtime_py.tensors import Array
 from sdk_gen.build.toolchain import cache_folder
 from sdk_gen.importers import load_source
 from sdk_gen.verify.comparison import is_constant, largest_error
-from sdk_gen.verify.source_runtime import source_runtimes
-from sdk_gen.verify.tolerances import tolerance_against
 
 from .engines import OURS
 from .worker import EngineError

@@ -102,7 +102,10 @@ class TfliteModel:
         return makers_in(self.model.subgraphs[0])
 
     def traits_of(self, name: str) -> Traits:
-        step, last = self._step_of(self.numbers[name]), last_computation(self.model, self._makers, self.numbers[name])
+        step, last = (
+            self._step_of(self.numbers[name]),
+            last_computation(self.model, self._makers, self.numbers[name]),
+        )
         return Traits(bool(step), step, last is not None and operator_name(self.model, last) == "LOGISTIC")
 
     def _step_of(self, number: int) -> float:

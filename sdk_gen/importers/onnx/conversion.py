@@ -65,7 +65,12 @@ def _probes(graph: onnx.GraphProto, outputs: list[str]) -> list[str]:
     makers, wanted = protos.makers_in(graph), set(outputs)
     entering = dict.fromkeys(dataflow_of(graph, outputs).entering(outputs))
     for last in (protos.last_computation(name, makers) for name in outputs):
-        if last and last.op_type in _SATURATING and (name := last.input[0]) in makers and name not in entering:
+        if (
+            last
+            and last.op_type in _SATURATING
+            and (name := last.input[0]) in makers
+            and name not in entering
+        ):
             # The integers say as much, and are there without a step to convert them.
             entering[makers[name].input[0] if makers[name].op_type == "DequantizeLinear" else name] = None
     return [name for name in entering if name in makers and name not in wanted]
