@@ -2,7 +2,7 @@
 
 import zipfile
 import zlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -16,28 +16,33 @@ from .tensors import Array, TensorInfo, ordered_inputs
 def load_inputs(
     paths: Sequence[Path], infos: Sequence[TensorInfo], ignored: Collection[str] = ()
 ) -> dict[str, Array]:
+    arrays = matched_inputs((pair for path in paths for pair in read_arrays(path).items()), infos, ignored)
+    return dict(zip((info.name for info in infos), ordered_inputs(infos, arrays), strict=True))
+
+
+def matched_inputs(
+    arrays: Iterable[tuple[str, Array]], infos: Sequence[TensorInfo], ignored: Collection[str]
+) -> dict[str, Array]:
     """Arrays are matched by name or alias. Those saved without one go to the remaining inputs, in order."""
     types = {info.name: info.element_type.dtype for info in infos}
     aliases = {info.alias: info.name for info in infos if info.alias and info.alias not in types}
     named: dict[str, Array] = {}
     unnamed: list[Array] = []
-    for path in paths:
-        for key, array in _read_arrays(path).items():
-            name = aliases.get(key, key)
-            if name in named:
-                raise Error(f"input {name!r} is given twice")
-            if name not in types and (name.startswith("arr_") or not name):
-                unnamed.append(array)
-            elif name not in ignored:
-                named[name] = array
+    for key, array in arrays:
+        name = aliases.get(key, key)
+        if name in named:
+            raise Error(f"input {name!r} is given twice")
+        if name not in types and (name.startswith("arr_") or not name):
+            unnamed.append(array)
+        elif name not in ignored:
+            named[name] = array
     remaining = [name for name in types if name not in named]
     if len(unnamed) > len(remaining):
         raise Error(f"the files hold {len(named) + len(unnamed)} arrays, and the model takes {len(infos)}")
     named.update(zip(remaining, unnamed, strict=False))
-    arrays = {
+    return {
         name: converted(name, array, types[name]) if name in types else array for name, array in named.items()
     }
-    return dict(zip(types, ordered_inputs(infos, arrays), strict=True))
 
 
 def storable(array: Array) -> Array:
@@ -61,7 +66,7 @@ def _is_extension(dtype: np.dtype[np.generic]) -> bool:
     return dtype.type.__module__ != "numpy" or bool(dtype.metadata)
 
 
-def _read_arrays(path: Path) -> dict[str, Array]:
+def read_arrays(path: Path) -> dict[str, Array]:
     try:
         with path.open("rb") as file:
             loaded = np.load(file)

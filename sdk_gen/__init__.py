@@ -4,7 +4,8 @@ model = sdk_gen.slim("model.onnx", shapes={"x": (1, 3, 224, 224)})
 session = runtime_py.Session(model.to_bytes(), library=sdk_gen.host_library(model))
 """
 
-from .api import host_library, slim
+from .api import slim
+from .build.host import host_library
 from .custom import CustomOperator
 from .errors import SdkGenError
 from .model import Model

@@ -2,26 +2,22 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 import onnx
 from numpy.typing import ArrayLike
 
 from runtime_py import OptimizationLevel
 
-from .build.toolchain import build_library, host_target
 from .custom import CustomOperator
-from .emit.runtime import runtime_sources
 from .errors import SdkGenError
-from .importers import Source, load_source
+from .importers import load_source
 from .model import Model
-from .options import PRECISIONS, ModelOptions, TrialOptions
-from .passes import run_passes
-from .serialise import assemble, write_program
+from .options import Calibration, ModelOptions, Precision, PrecisionOptions, TrialOptions
+from .precision import Conversion
+from .progress import silent
+from .verify.reduced import ReducedReference
 from .verify.self_test import with_self_test
 from .verify.trials import Reference
-
-_HOST_LIBRARY_NAME = "sdkm"
 
 
 def slim(
@@ -33,6 +29,8 @@ def slim(
     max_dims: Mapping[str, int] | None = None,
     custom_operators: Sequence[CustomOperator] = (),
     precision: str = "keep",
+    calibration: Calibration | None = None,
+    keep_float: Sequence[str] = (),
     optimization: str | OptimizationLevel = "all",
     self_test: bool = False,
 ) -> Model:
@@ -41,35 +39,31 @@ def slim(
     `shapes` fixes inputs' sizes, `constants` turns inputs into constants, and `outputs` names the tensors to
     compute in place of the model's own outputs. `optimization` is "none", "basic", "extended" or "all".
     `max_dims` bounds open axes by name, and so fixes the working memory.
+    `precision` is "keep", "fp16", "int8-weights" or "int8". The last needs `calibration`: typical inputs, as files,
+    folders, arrays or dictionaries of arrays. `keep_float` names layers that are not to be reduced.
     `self_test` runs the source model and keeps a digest of its answers in the file, as the command line does.
     """
     levels = {key: level for level in OptimizationLevel for key in (level, level.name.lower())}
     if optimization not in levels:
         raise SdkGenError(f"optimization must be none, basic, extended or all, not {optimization!r}")
-    if precision not in PRECISIONS:
-        raise SdkGenError(f"precision must be {' or '.join(PRECISIONS)}, not {precision!r}")
-    names = [outputs] if isinstance(outputs, str) else list(outputs or ())
+    if precision not in list(Precision):
+        raise SdkGenError(f"precision must be keep, fp16, int8-weights or int8, not {precision!r}")
     options = ModelOptions(
-        shapes or {}, constants or {}, names, levels[optimization], max_dims or {}, custom_operators
+        shapes or {},
+        constants or {},
+        _names(outputs),
+        levels[optimization],
+        max_dims or {},
+        custom_operators,
+        reduction=PrecisionOptions(Precision(precision), calibration, _names(keep_float)),
     )
     loaded = load_source(source)
-    model = slim_source(loaded, options)
-    return (
-        with_self_test(model, Reference(loaded, model, options.constants, TrialOptions()))
-        if self_test
-        else model
-    )
+    model = Conversion(loaded, options, silent).model
+    if not self_test:
+        return model
+    reference = Reference(loaded, model, options.constants, TrialOptions())
+    return with_self_test(model, reference if precision == Precision.KEEP else ReducedReference(reference))
 
 
-def slim_source(source: Source, options: ModelOptions) -> Model:
-    graph = source.to_graph(options)
-    run_passes(graph, options.optimization)
-    return Model(write_program(*assemble(graph, options.optimization)), options.custom_operators)
-
-
-def host_library(model: Model | None = None) -> Path:
-    """The path of a cached library with only this model's kernels or, given no model, with every kernel."""
-    if not isinstance(model, Model | None):
-        raise SdkGenError(f"host_library takes what slim() returns, not {type(model).__name__}")
-    sources = runtime_sources(_HOST_LIBRARY_NAME, model)
-    return build_library(_HOST_LIBRARY_NAME, sources, host_target())
+def _names(given: Sequence[str] | None) -> list[str]:
+    return [given] if isinstance(given, str) else list(given or ())

@@ -8,6 +8,7 @@ from runtime_py import OptimizationLevel, TensorInfo
 from runtime_py.catalogue import KERNELS
 
 from .model import Model, program_of
+from .precision import Accuracy
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class ModelFacts:
     working_memory_bytes: int | None  # None if it depends on the inputs' sizes.
     has_self_test: bool
     library_bytes: dict[str, int] = field(default_factory=dict)
+    accuracy: Accuracy | None = None  # What a lower precision cost, where that is known.
 
 
 def facts_about(model: Model, source_operators: Mapping[str, int]) -> ModelFacts:

@@ -2,13 +2,14 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
 
 from .custom import CustomOperator, load_custom_operators
 from .errors import SdkGenError
 from .options import PackageOptions
+from .precision import Accuracy, LayerCost, TensorCost
 
 MANIFEST_NAME = "sdk-gen.json"
 _FORMAT = 1
@@ -26,6 +27,8 @@ class PackageRecord:
     library_sizes: dict[str, int]
     file_hashes: dict[str, str]
     custom_files: list[str]
+    accuracy: Accuracy | None = None  # These two are for a model of reduced precision.
+    seeded_errors: dict[str, float] = field(default_factory=dict)
 
     def load_custom_operators(self) -> tuple[CustomOperator, ...]:
         return load_custom_operators(list(map(Path, self.custom_files)))
@@ -53,16 +56,21 @@ def encode_manifest(manifest: Manifest) -> bytes:
     return json.dumps({"format": _FORMAT, "packages": packages}, indent=2).encode() + b"\n"
 
 
+def _decode_record(fields: dict[str, Any]) -> PackageRecord:
+    if accuracy := fields.get("accuracy"):
+        tensors = [TensorCost(**each) for each in accuracy["tensors"]]
+        layers = [LayerCost(**each) for each in accuracy["layers"]]
+        accuracy = Accuracy(**accuracy | {"tensors": tensors, "layers": layers})
+    return PackageRecord(**fields | {"options": PackageOptions(**fields["options"]), "accuracy": accuracy})
+
+
 def read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST_NAME
     try:
         document = json.loads(path.read_bytes())
         if document["format"] > _FORMAT:
             raise SdkGenError(f"{path} was written by a newer version of sdk-gen")
-        manifest = {
-            platform: PackageRecord(**fields | {"options": PackageOptions(**fields["options"])})
-            for platform, fields in document["packages"].items()
-        }
+        manifest = {platform: _decode_record(fields) for platform, fields in document["packages"].items()}
         # The tool deletes what is listed here, so nothing may lead outside the folder.
         for platform, record in manifest.items():
             for name in (platform, record.model_path, *record.file_hashes):

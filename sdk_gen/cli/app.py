@@ -12,7 +12,7 @@ from ..commands import bench, generate, inspect, verify
 from ..emit.naming import default_sdk_name
 from ..emit.package_names import checked_package_options
 from ..errors import SdkGenError
-from ..options import PackageOptions
+from ..options import PackageOptions, Precision
 from ..packages import PLATFORMS
 from ..version import VERSION
 from . import arguments as given
@@ -64,7 +64,10 @@ def _generate(
     outputs: given.Outputs = None,
     max_dims: given.MaxDims = None,
     custom_files: given.CustomFiles = None,
-    precision: given.Precision = "keep",
+    precision: given.ChosenPrecision = Precision.KEEP,
+    calibration: given.CalibrationFiles = None,
+    float_layers: given.FloatLayers = None,
+    max_error: given.MaxError = None,
     optimization: given.Optimization = "all",
     ranges: given.Ranges = None,
     inputs: given.InputFiles = None,
@@ -77,12 +80,13 @@ def _generate(
     if len(models) > 1:
         raise SdkGenError("this version takes one model for each SDK")
     name = default_sdk_name(models[0].stem) if name is None else name
+    reduction = given.precision_options(precision, calibration, float_layers, max_error)
     with display.progress() as progress:
         result = generate.generate(
             models[0],
             folder,
             list(dict.fromkeys(map(str, platforms or PLATFORMS))),
-            given.model_options(shapes, constants, outputs, optimization, max_dims, custom_files),
+            given.model_options(shapes, constants, outputs, optimization, max_dims, custom_files, reduction),
             checked_package_options(PackageOptions(name, version, licence, java_package, class_prefix)),
             given.trial_options(inputs, ranges),
             verifies=verifies,
@@ -102,16 +106,22 @@ def _slim(
     outputs: given.Outputs = None,
     max_dims: given.MaxDims = None,
     custom_files: given.CustomFiles = None,
-    precision: given.Precision = "keep",
+    precision: given.ChosenPrecision = Precision.KEEP,
+    calibration: given.CalibrationFiles = None,
+    float_layers: given.FloatLayers = None,
+    max_error: given.MaxError = None,
     optimization: given.Optimization = "all",
     ranges: given.Ranges = None,
+    inputs: given.InputFiles = None,
     as_json: given.Json = False,
 ) -> None:
     """Write only the model file: a retrained model for an SDK that is already built, say."""
-    options = given.model_options(shapes, constants, outputs, optimization, max_dims, custom_files)
+    reduction = given.precision_options(precision, calibration, float_layers, max_error)
+    options = given.model_options(shapes, constants, outputs, optimization, max_dims, custom_files, reduction)
     with display.progress() as progress:
-        result = generate.slim_to_file(model, file, options, given.trial_options(None, ranges), progress)
+        result = generate.slim_to_file(model, file, options, given.trial_options(inputs, ranges), progress)
     display.show_generated(result, as_json)
+    raise typer.Exit(0 if result.written else 1)
 
 
 @app.command("inspect")
@@ -122,16 +132,20 @@ def _inspect(
     outputs: given.Outputs = None,
     max_dims: given.MaxDims = None,
     custom_files: given.CustomFiles = None,
+    precision: given.ChosenPrecision = Precision.KEEP,
+    calibration: given.CalibrationFiles = None,
+    float_layers: given.FloatLayers = None,
     optimization: given.Optimization = "all",
+    ranges: given.Ranges = None,
+    inputs: given.InputFiles = None,
     as_json: given.Json = False,
 ) -> None:
-    """Show a model's inputs, outputs, operators and sizes."""
-    display.show_facts(
-        inspect.inspect(
-            path, given.model_options(shapes, constants, outputs, optimization, max_dims, custom_files)
-        ),
-        as_json,
-    )
+    """Show a model's inputs, outputs, operators and sizes, and what a lower precision would cost."""
+    reduction = given.precision_options(precision, calibration, float_layers, None)
+    options = given.model_options(shapes, constants, outputs, optimization, max_dims, custom_files, reduction)
+    with display.progress() as progress:
+        facts = inspect.inspect(path, options, given.trial_options(inputs, ranges), progress)
+    display.show_facts(facts, as_json)
 
 
 @app.command("verify")

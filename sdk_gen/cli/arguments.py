@@ -14,7 +14,7 @@ from runtime_py import OptimizationLevel
 
 from ..custom import load_custom_operators
 from ..errors import SdkGenError
-from ..options import PRECISIONS, ModelOptions, TrialOptions
+from ..options import ModelOptions, Precision, PrecisionOptions, TrialOptions
 from ..packages import PLATFORMS
 
 Parsed = TypeVar("Parsed")
@@ -24,9 +24,8 @@ def _choices(name: str, values: Sequence[str]) -> Any:
     return StrEnum(name, {value: value for value in values})
 
 
-_MODEL, _TRIALS = "Model", "Inputs to run on"
+_MODEL, _PRECISION, _TRIALS = "Model", "Precision", "Inputs to run on"
 _Platform = _choices("Platform", list(PLATFORMS))
-_Precision = _choices("Precision", PRECISIONS)
 _Optimization = _choices("Optimization", [level.name.lower() for level in OptimizationLevel])
 
 
@@ -56,7 +55,27 @@ MaxDims = Annotated[
 CustomFiles = Annotated[
     list[Path] | None, _repeated("--custom-ops", "FILE.py", "Defines custom operators.", _MODEL)
 ]
-Precision = Annotated[_Precision, Option(help="How weights are stored.", rich_help_panel=_MODEL)]  # type: ignore[valid-type]
+ChosenPrecision = Annotated[
+    Precision,
+    Option(
+        help="Halve or quarter a float model's weights. int8 also computes in integers.",
+        rich_help_panel=_PRECISION,
+    ),
+]
+CalibrationFiles = Annotated[
+    list[Path] | None,
+    _repeated(
+        "--calibration", "PATH", "Typical inputs for int8: .npz, .npy or a folder of them.", _PRECISION
+    ),
+]
+FloatLayers = Annotated[
+    list[str] | None,
+    _repeated("--keep-float", "LAYER", "Leave a layer as it is. * is a wildcard.", _PRECISION),
+]
+MaxError = Annotated[
+    str | None,
+    Option(metavar="5%", help="Fail if the answers move by more than this.", rich_help_panel=_PRECISION),
+]
 Optimization = Annotated[_Optimization, Option(help="How far to rewrite the model.", rich_help_panel=_MODEL)]  # type: ignore[valid-type]
 TrialShapes = Annotated[
     list[str] | None, _repeated("--shape", "INPUT=1,3,224,224", "A seeded input's shape.", _TRIALS)
@@ -77,6 +96,7 @@ def model_options(
     optimization: str,
     max_dims: list[str] | None,
     custom_files: list[Path] | None,
+    reduction: PrecisionOptions,
 ) -> ModelOptions:
     return ModelOptions(
         _assignments("--shape", shapes, _shape, "1,3,224,224"),
@@ -86,7 +106,24 @@ def model_options(
         _assignments("--max-dim", max_dims, int, "N"),
         load_custom_operators(custom_files or ()),
         tuple(custom_files or ()),
+        reduction,
     )
+
+
+def precision_options(
+    precision: Precision,
+    calibration: list[Path] | None,
+    float_layers: list[str] | None,
+    max_error: str | None,
+) -> PrecisionOptions:
+    share = None if max_error is None else _percentage(max_error)
+    return PrecisionOptions(precision, calibration or None, tuple(float_layers or ()), share)
+
+
+def _percentage(text: str) -> float:
+    if not re.fullmatch(r"\d*\.?\d+ ?%", text):
+        raise SdkGenError(f"--max-error takes a percentage, such as 5%, not {text!r}")
+    return float(text[:-1]) / 100
 
 
 def trial_options(

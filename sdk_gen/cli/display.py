@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from itertools import groupby
 
+from rich import progress as bars
 from rich.console import Console
 from rich.filesize import decimal
 from rich.table import Table
@@ -14,14 +15,17 @@ from rich.text import Text
 from runtime_py.tensors import shape_text
 from runtime_py.verification.checks import Check, Outcome, overall_outcome
 
-from ..commands import Progress
 from ..commands.bench import Timing
 from ..commands.generate import Generated
 from ..emit.escaping import printable
 from ..facts import ModelFacts
 from ..packages import PLATFORMS
+from ..precision import Accuracy, TensorCost
+from ..progress import Progress
+from ..verify.reduced import percentage
 
 _COLOURS = {Outcome.PASSED: "green", Outcome.FAILED: "bold red"}
+_LAYERS_SHOWN = 5
 Row = tuple[str, str | Text]
 
 
@@ -34,9 +38,30 @@ def _console(*, stderr: bool = False) -> Console:
 
 @contextmanager
 def progress() -> Iterator[Progress]:
+    """A terminal shows the current stage, with a bar if it has parts. A log gets a line for each stage."""
     console = _console(stderr=True)
-    with console.status("") as status:
-        yield (lambda stage: status.update(Text(stage))) if console.is_terminal else console.print
+    columns = bars.SpinnerColumn(), bars.TextColumn("{task.description}", markup=False), _BarOfParts()
+    with bars.Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as shown:
+
+        def report(stage: str, done: int = 0, total: int | None = None) -> None:
+            if not done:
+                for task in shown.task_ids:
+                    shown.remove_task(task)
+                shown.add_task(printable(stage), total=total)
+                if not console.is_terminal:
+                    console.print(stage)
+            shown.update(shown.task_ids[0], completed=done)
+
+        yield report
+
+
+class _BarOfParts(bars.ProgressColumn):
+    def render(self, task: bars.Task) -> Table:
+        row = Table.grid(padding=(0, 1))
+        if task.total is not None:
+            columns = bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeRemainingColumn()
+            row.add_row(*(column.render(task) for column in columns))
+        return row
 
 
 def show_error(message: str, as_json: bool) -> None:
@@ -79,18 +104,15 @@ def show_generated(result: Generated, as_json: bool) -> None:
         step = f": {PLATFORMS[path.name].next_step}, as {path / 'README.md'} shows" if path.is_dir() else ""
         rows.append(("Next" if step else "Written", f"{path}{step}"))
     if not result.written:
-        rows.append(
-            (
-                "Written",
-                "nothing"
-                + (
-                    ""
-                    if result.over_budget
-                    else "; try realistic inputs with --range or --inputs, or --no-verify"
-                ),
-            )
-        )
+        rows.append(("Written", f"nothing{_advice(result)}"))
     _print_rows(rows)
+
+
+def _advice(result: Generated) -> str:
+    accuracy = result.model.accuracy
+    if accuracy and (accuracy.error or 0) > accuracy.max_error:
+        return "; name the costliest layers with --keep-float, measure on realistic --inputs, or raise --max-error"
+    return "" if result.over_budget else "; try realistic inputs with --range or --inputs, or --no-verify"
 
 
 def show_timing(timing: Timing, as_json: bool) -> None:
@@ -132,6 +154,32 @@ def _fact_rows(facts: ModelFacts) -> Iterator[Row]:
         if memory is None
         else decimal(memory),
     )
+    if facts.accuracy:
+        yield from _accuracy_rows(facts.accuracy, facts.model_bytes)
+
+
+def _accuracy_rows(accuracy: Accuracy, model_bytes: int) -> Iterator[Row]:
+    share = model_bytes / accuracy.float_model_bytes
+    yield (
+        "Precision",
+        f"{accuracy.precision}, {share:.2f} of the float file's {decimal(accuracy.float_model_bytes)}",
+    )
+    yield "Accuracy", f"against the float model, on {accuracy.measured_on} ({accuracy.samples})"
+    for cost in accuracy.tensors:
+        yield "Accuracy", printable(f"{cost.tensor}  {_cost_text(cost)}")
+    for layer in accuracy.layers[:_LAYERS_SHOWN]:
+        yield "Costliest layers", printable(f"{percentage(layer.error):7} {layer.layer}")
+
+
+def _cost_text(cost: TensorCost) -> str:
+    parts = []
+    if cost.error is not None:
+        parts.append(f"relative error {percentage(cost.error)}, largest {cost.largest_error:.2g}")
+    if cost.same_top_choice is not None:
+        parts.append(f"same top choice in {cost.same_top_choice:.0%}")
+    if cost.unchanged is not None:
+        parts.append(f"{percentage(cost.unchanged)} of its elements unchanged")
+    return ", ".join(parts) or "not comparable: it is all zeros, or its shape has changed"
 
 
 def _counts(counts: Mapping[str, int]) -> str:

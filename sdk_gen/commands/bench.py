@@ -10,7 +10,7 @@ from runtime_py import Error, Session
 from runtime_py.input_files import load_inputs
 from runtime_py.self_test import seeded_inputs
 
-from ..api import host_library
+from ..build.host import host_library
 from ..build.toolchain import host_target
 from ..emit.sdk import Sdk
 from ..errors import SdkGenError

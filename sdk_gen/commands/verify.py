@@ -14,9 +14,10 @@ from ..manifest import PackageRecord, find_packages, hash_file
 from ..model import Model, read_model
 from ..options import TrialOptions
 from ..packages import PLATFORMS
+from ..progress import Progress
 from ..verify.comparison import compare_with_source
+from ..verify.reduced import ReducedReference, check_errors_within, check_recorded_errors
 from ..verify.trials import Reference
-from . import Progress
 
 
 def verify(folder: Path, source: Path | None, options: TrialOptions, progress: Progress) -> list[Check]:
@@ -33,6 +34,16 @@ def verify(folder: Path, source: Path | None, options: TrialOptions, progress: P
         record = manifest[platforms[0]]
         model = read_model(folder / platforms[0] / record.model_path, record.load_custom_operators())
         reference = reference_for(record, model, source, options)
+        progress("Verifying the model file")
+        if record.accuracy:
+            reference = ReducedReference(reference)
+            as_generated = reference
+            if options != TrialOptions():
+                checks += check_errors_within(reference, record.accuracy.max_error)
+                as_generated = ReducedReference(reference_for(record, model, source, TrialOptions()))
+            checks += check_recorded_errors(as_generated, record.seeded_errors)
+        else:
+            checks += compare_with_source("numpy runtime", model, None, reference)
         checks += check_packages(folder, platforms, Sdk(record.options, model), reference, progress)
     return checks + [
         check for platform, record in manifest.items() for check in _check_files(folder / platform, record)
@@ -57,8 +68,6 @@ def _check_files(folder: Path, record: PackageRecord) -> Iterator[Check]:
 def check_packages(
     folder: Path, platforms: Sequence[str], sdk: Sdk, reference: Reference, progress: Progress
 ) -> Iterator[Check]:
-    progress("Verifying the model file")
-    yield from compare_with_source("numpy runtime", sdk.model, None, reference)
     for platform in platforms:
         progress(f"Verifying {platform}")
         yield from PLATFORMS[platform].check(folder / platform, sdk, reference)

@@ -166,10 +166,7 @@ class Block:
         """This one, and all those inside it."""
         yield self
         for effect in self.effects:
-            op = effect.op
-            for inner in (
-                op.blocks if isinstance(op, ops.If) else [op.body] if isinstance(op, ops.Loop) else []
-            ):
+            for inner in ops.inner_blocks(effect.op):
                 yield from inner.blocks()
 
     def replace(self, old: Value, new: Value) -> None:

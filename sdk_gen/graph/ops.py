@@ -222,3 +222,7 @@ Layer = (
 # These may define symbols, so they keep their order.
 Effect = ReadSize | If | Loop
 Op = View | Concat | Call | Layer | Effect | Custom | Result
+
+
+def inner_blocks(op: Op | None) -> tuple[Block, ...]:
+    return op.blocks if isinstance(op, If) else (op.body,) if isinstance(op, Loop) else ()

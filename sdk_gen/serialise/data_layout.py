@@ -10,6 +10,7 @@ _LAYOUTS = {1: DataLayout.NCHW, 3: DataLayout.NHWC}
 _IMAGE_KERNELS = [
     kernel for kernel in catalogue.KERNELS.values() if kernel.operands[0].axes.startswith("nyx")
 ]
+_FLAT_KERNELS = (catalogue.QUANTISE, catalogue.DEQUANTISE, catalogue.LOOKUP)
 
 
 def guess_data_layout(port: Value) -> DataLayout:
@@ -19,7 +20,7 @@ def guess_data_layout(port: Value) -> DataLayout:
     seen = {port}
     while pending:
         value, axes = pending.pop(0)
-        for node, neighbour in _neighbours(value, is_input):
+        for node, neighbour in _neighbours_past_conversions(value, is_input):
             moved = axes
             match node.op:
                 case ops.Call(kernel) if kernel in _IMAGE_KERNELS:
@@ -32,6 +33,15 @@ def guess_data_layout(port: Value) -> DataLayout:
                 seen.add(neighbour)
                 pending.append((neighbour, moved))
     return DataLayout.UNSPECIFIED
+
+
+def _neighbours_past_conversions(value: Value, downstream: bool) -> Iterator[tuple[Node, Value]]:
+    """These kernels take their tensor flattened, so each lies between two reshapes that undo each other."""
+    for node, neighbour in _neighbours(value, downstream):
+        yield node, neighbour
+        for call, flat in _neighbours(neighbour, downstream) if isinstance(node.op, ops.Reshape) else ():
+            if isinstance(call.op, ops.Call) and call.op.kernel in _FLAT_KERNELS:
+                yield from ((call, x) for _, x in _neighbours(flat, downstream) if x.shape == value.shape)
 
 
 def _neighbours(value: Value, downstream: bool) -> Iterator[tuple[Node, Value]]:

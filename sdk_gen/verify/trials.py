@@ -33,7 +33,7 @@ class Reference:
     def __init__(
         self, source: Source, model: Model, constants: Mapping[str, ArrayLike], options: TrialOptions
     ) -> None:
-        self.source, self.model = source, model
+        self.source, self.model, self.options = source, model, options
         self.is_steered = bool(options.files or options.shapes)
         declared = source.inputs(list(constants))
         wanted = {*constants, *(info.name for info in model.inputs)}

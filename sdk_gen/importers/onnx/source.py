@@ -1,5 +1,6 @@
 """An ONNX model as the user gave it."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -36,6 +37,7 @@ from .runtime import OnnxRuntime
 from .schemas import find_schema
 
 _SETTLED_OPSET = 21  # Every onnxruntime that the tool works with has it.
+_QUANTISED = re.compile(r"^(com\.microsoft\W+)?Q[A-Z]|[Qq]uantize|Integer|NBits")
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,9 @@ class OnnxSource:
     @cached_property
     def dataflow(self) -> Dataflow:
         return dataflow_of(self.model.graph, list(self._makers))
+
+    def is_quantised(self) -> bool:
+        return any(map(_QUANTISED.search, self.operator_counts()))
 
     def traits_of(self, name: str) -> Traits:
         last, is_quantised = last_computation(name, self._makers), name in self.dataflow.rounded

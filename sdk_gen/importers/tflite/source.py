@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from runtime_py.tflite.graph import listed, operator_name
+from runtime_py.tflite.graph import listed, operator_name, quantisation_of
 from runtime_py.verification.litert import TfliteModel, read_whole_tflite
 
 from ...graph import Graph
@@ -28,6 +28,9 @@ class TfliteSource(TfliteModel):
 
     def inputs(self, including: Sequence[str] = ()) -> dict[str, DeclaredInput]:
         return declared_inputs(self.model.subgraphs[0])
+
+    def is_quantised(self) -> bool:
+        return any(quantisation_of(x) for graph in self.model.subgraphs for x in listed(graph.tensors))
 
     def tensor_names(self) -> set[str]:
         return set(self.numbers)

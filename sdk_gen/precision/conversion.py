@@ -1,0 +1,100 @@
+"""Makes a source model's file at the chosen precision, and the variants that calibrate and measure it."""
+
+from collections.abc import Collection
+from functools import cached_property
+
+from runtime_py import ElementType
+
+from ..errors import SdkGenError
+from ..graph import Graph, Node, ops
+from ..importers import Source
+from ..model import Model
+from ..options import ModelOptions, Precision
+from ..passes import fold_layers, select_kernels
+from ..progress import Progress
+from ..serialise import assemble, write_program
+from .calibration import Calibrated, Calibrator
+from .layers import IntegerLayers, all_nodes, has_many_weights, matching_names, weights_of
+from .rewriting import Rewriter
+from .samples import Samples
+
+CHOICE_INPUT = "sdk-gen: the layer to reduce"
+
+
+class Conversion:
+    """Passes use a graph up, so each variant starts again from the source. Its nodes come in the same order."""
+
+    def __init__(self, source: Source, options: ModelOptions, progress: Progress) -> None:
+        self._source, self._options, self._progress = source, options, progress
+        self.reduction, self._precision = options.reduction, options.reduction.precision
+        if self._precision != Precision.KEEP and source.is_quantised():
+            raise SdkGenError(
+                f"the model is already quantised, so precision {self._precision} does not apply; "
+                "use keep, or start from the float model"
+            )
+
+    @cached_property
+    def unreduced(self) -> Model:
+        graph = self._source.to_graph(self._options)
+        fold_layers(graph, self._options.optimization)
+        return self._finished(graph)
+
+    @cached_property
+    def model(self) -> Model:
+        if self._precision == Precision.KEEP:
+            return self.unreduced
+        graph, rewriter, _ = self._prepared()
+        rewriter.reduce_all()
+        return self._finished(graph)
+
+    def with_choice_of_layer(self) -> tuple[Model, list[str]]:
+        """A model that reduces only one of these layers: that whose position is given as the input CHOICE_INPUT."""
+        graph, rewriter, layers = self._prepared()
+        choice = graph.add_input(CHOICE_INPUT, ElementType.FLOAT32, ())
+        rewriter.reduce_by_choice(choice, {layer: number for number, layer in enumerate(layers)})
+        return self._finished(graph), layers
+
+    @cached_property
+    def samples(self) -> Samples | None:
+        given = self.reduction.calibration
+        return None if given is None else Samples(given, self.unreduced.inputs, self._options.constants)
+
+    @cached_property
+    def _calibrated(self) -> list[Calibrated]:
+        graph, kept, _ = self._folded()
+        calibrator = Calibrator(IntegerLayers(graph, kept))
+        graph.outputs, graph.probes = {str(number): x for number, x in enumerate(calibrator.watched)}, {}
+        if self.samples and graph.outputs:
+            calibrator.observe(self._finished(graph), self.samples, self._progress)
+        return list(calibrator.results())
+
+    def _folded(self) -> tuple[Graph, set[str], set[str]]:
+        """Also the source's nodes that are to stay in float, and those that have weights."""
+        graph = self._source.to_graph(self._options)
+        known = {name for node in all_nodes(graph) for name in node.sources}
+        kept = matching_names(self.reduction.float_layers, known)
+        weighted = {name for node in all_nodes(graph) if weights_of(node) for name in node.sources}
+        fold_layers(graph, self._options.optimization)
+        return graph, kept, weighted
+
+    def _prepared(self) -> tuple[Graph, Rewriter, list[str]]:
+        calibrated = self._calibrated if self._precision == Precision.INT8 else []
+        graph, kept, weighted = self._folded()
+        integer = dict(zip(IntegerLayers(graph, kept).nodes, calibrated, strict=True)) if calibrated else {}
+        names = {
+            node: _name_of(node, weighted)
+            for node in all_nodes(graph)
+            if (has_many_weights(node) and kept.isdisjoint(node.sources))
+            or (node in integer and isinstance(node.op, ops.Conv))
+        }
+        return graph, Rewriter(graph, self._precision, names, integer), list(dict.fromkeys(names.values()))
+
+    def _finished(self, graph: Graph) -> Model:
+        level = self._options.optimization
+        select_kernels(graph, level)
+        return Model(write_program(*assemble(graph, level)), self._options.custom_operators)
+
+
+def _name_of(node: Node, weighted: Collection[str]) -> str:
+    """A convolution also stands for the padding, batch norm and activation that were folded into it."""
+    return min(node.sources, key=lambda name: name not in weighted)

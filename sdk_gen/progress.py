@@ -1,0 +1,21 @@
+"""How long work tells whoever is watching."""
+
+from collections.abc import Collection, Iterator
+from typing import Protocol, TypeVar
+
+Item = TypeVar("Item")
+
+
+class Progress(Protocol):
+    def __call__(self, stage: str, done: int = 0, total: int | None = None) -> None:
+        """Told of each stage as it begins and, if it has a number of parts, as each of those does."""
+
+
+def silent(stage: str, done: int = 0, total: int | None = None) -> None:
+    pass
+
+
+def tracked(items: Collection[Item], stage: str, progress: Progress) -> Iterator[Item]:
+    for done, item in enumerate(items):
+        progress(stage, done, len(items))
+        yield item
