@@ -61,7 +61,8 @@ def _decode_record(fields: dict[str, Any]) -> PackageRecord:
         tensors = [TensorCost(**each) for each in accuracy["tensors"]]
         layers = [LayerCost(**each) for each in accuracy["layers"]]
         accuracy = Accuracy(**accuracy | {"tensors": tensors, "layers": layers})
-    return PackageRecord(**fields | {"options": PackageOptions(**fields["options"]), "accuracy": accuracy})
+    decoded: dict[str, Any] = {"options": PackageOptions(**fields["options"]), "accuracy": accuracy}
+    return PackageRecord(**fields | decoded)
 
 
 def read_manifest(folder: Path) -> Manifest:

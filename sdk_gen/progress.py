@@ -1,6 +1,6 @@
 """How long work tells whoever is watching."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Protocol, TypeVar
 
 Item = TypeVar("Item")
@@ -15,7 +15,7 @@ def silent(stage: str, done: int = 0, total: int | None = None) -> None:
     pass
 
 
-def tracked(items: Collection[Item], stage: str, progress: Progress) -> Iterator[Item]:
+def tracked(items: Iterable[Item], total: int, stage: str, progress: Progress) -> Iterator[Item]:
     for done, item in enumerate(items):
-        progress(stage, done, len(items))
+        progress(stage, done, total)
         yield item

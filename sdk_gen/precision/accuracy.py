@@ -58,11 +58,16 @@ def measure(
     progress("Building a runtime to measure with")
     library = _library_for(conversion.model, unreduced, with_choice)
     with _open(unreduced, library) as plain, _open(conversion.model, library) as reduced:
-        pairs = [(_run(reduced, x), _run(plain, x)) for x in tracked(samples, "Measuring accuracy", progress)]
+        pairs = [
+            (_run(reduced, x), _run(plain, x))
+            for x in tracked(samples, len(samples), "Measuring accuracy", progress)
+        ]
     found, expected = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
     few = samples[:: math.ceil(len(samples) / _SAMPLES_FOR_LAYERS)]
     with _open(with_choice, library) as session:
-        layer_costs = _layer_costs(session, tracked(layers, "Measuring each layer", progress), few, telling)
+        layer_costs = _layer_costs(
+            session, tracked(layers, len(layers), "Measuring each layer", progress), few, telling
+        )
     return Accuracy(
         conversion.reduction.precision,
         len(unreduced.to_bytes()),

@@ -60,7 +60,7 @@ class Calibrator:
         """`model` has the watched tensors as its outputs."""
         progress("Building a runtime to calibrate with")
         with Session(model.to_bytes(), library=host_library(model)) as session:
-            for index, sample in enumerate(tracked(samples, "Calibrating", progress)):
+            for index, sample in enumerate(tracked(samples, len(samples), "Calibrating", progress)):
                 try:
                     tensors = dict(zip(self.watched, session.run(sample).values(), strict=True))
                 except Error as error:

@@ -1,6 +1,5 @@
 """Decides which of a graph's layers are reduced, and which tensors stay int8 on their way between those."""
 
-import math
 from collections.abc import Collection, Iterator, Sequence
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
@@ -9,7 +8,7 @@ from runtime_py import ElementType
 from runtime_py.catalogue import GATHER, MATMUL, Function, PoolMode, ReduceMode, Term
 
 from ..errors import SdkGenError
-from ..graph import Graph, Node, Value, ops
+from ..graph import Graph, Node, Value, builder, ops
 from ..passes.weight_packing import is_depthwise
 
 # A row of a table has a step of its own, and a short row is more likely a look-up than an embedding.
@@ -50,7 +49,7 @@ def weights_of(node: Node) -> Value | None:
 
 def has_many_weights(node: Node) -> bool:
     weights = weights_of(node)
-    return weights is not None and math.prod(weights.shape) >= _FEWEST_WEIGHTS
+    return weights is not None and builder.constant_data(weights, "weights").size >= _FEWEST_WEIGHTS
 
 
 def varying_inputs(node: Node) -> list[Value]:

@@ -52,4 +52,4 @@ def mean_shift(errors: Array, input_means: Array) -> Array:
     """How far errors in a convolution's filters move the mean of each output channel."""
     groups = len(input_means) // errors.shape[-1]
     by_group = errors.reshape(groups, len(errors) // groups, -1, errors.shape[-1]).sum(2)
-    return (by_group @ input_means.reshape(groups, -1, 1)).reshape(-1)
+    return np.ravel(by_group @ input_means.reshape(groups, -1, 1))

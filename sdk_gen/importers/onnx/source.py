@@ -37,7 +37,7 @@ from .runtime import OnnxRuntime
 from .schemas import find_schema
 
 _SETTLED_OPSET = 21  # Every onnxruntime that the tool works with has it.
-_QUANTISED = re.compile(r"^(com\.microsoft\W+)?Q[A-Z]|[Qq]uantize|Integer|NBits")
+_QUANTISED = re.compile(r"\bQ[A-Z]|[Qq]uantize|Integer|NBits")
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from runtime_py.tflite.graph import listed, operator_name, quantisation_of
+from runtime_py.tflite.graph import listed, operator_name
 from runtime_py.verification.litert import TfliteModel, read_whole_tflite
 
 from ...graph import Graph
 from ...options import ModelOptions
 from ..inputs import DeclaredInput
 from .conversion import convert, declared_inputs
+from .records import quantisation_of
 
 
 @dataclass(frozen=True)
