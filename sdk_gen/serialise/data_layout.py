@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from runtime_py import DataLayout
+from runtime_py import DataLayout, catalogue
 
 from ..graph import Node, Value, ops
 
 _LAYOUTS = {1: DataLayout.NCHW, 3: DataLayout.NHWC}
+_FLAT_KERNELS = (catalogue.QUANTISE, catalogue.DEQUANTISE, catalogue.LOOKUP)
 
 
 def guess_data_layout(port: Value) -> DataLayout:
@@ -16,7 +17,7 @@ def guess_data_layout(port: Value) -> DataLayout:
     seen = {port}
     while pending:
         value, axes = pending.pop(0)
-        for node, neighbour in _neighbours(value, is_input):
+        for node, neighbour in _neighbours_past_conversions(value, is_input):
             moved = axes
             match node.op:
                 case ops.Call(kernel) if kernel.has_window:
@@ -29,6 +30,15 @@ def guess_data_layout(port: Value) -> DataLayout:
                 seen.add(neighbour)
                 pending.append((neighbour, moved))
     return DataLayout.UNSPECIFIED
+
+
+def _neighbours_past_conversions(value: Value, downstream: bool) -> Iterator[tuple[Node, Value]]:
+    """These kernels take their tensor flattened, so each lies between two reshapes that undo each other."""
+    for node, neighbour in _neighbours(value, downstream):
+        yield node, neighbour
+        for call, flat in _neighbours(neighbour, downstream) if isinstance(node.op, ops.Reshape) else ():
+            if isinstance(call.op, ops.Call) and call.op.kernel in _FLAT_KERNELS:
+                yield from ((call, x) for _, x in _neighbours(flat, downstream) if x.shape == value.shape)
 
 
 def _neighbours(value: Value, downstream: bool) -> Iterator[tuple[Node, Value]]:

@@ -9,14 +9,13 @@ from onnx import TensorProto, helper
 
 import sdk_gen
 from runtime_py import ElementType
+from runtime_py.verification.trials import Trial, trial_from
 from sdk_gen.emit.package_names import checked_package_options
 from sdk_gen.emit.sdk import Sdk
 from sdk_gen.files import write_tree
 from sdk_gen.model import program_of, with_program
 from sdk_gen.options import PackageOptions
 from sdk_gen.packages import PLATFORMS
-from sdk_gen.verify.tolerances import tolerance_for
-from sdk_gen.verify.trials import Trial
 
 from .models import ModelBuilder, run_onnxruntime
 
@@ -42,12 +41,8 @@ class Case:
         return folder
 
 
-def _trial(inputs, expected):
-    return Trial(inputs, expected, {name: tolerance_for(array, array) for name, array in expected.items()})
-
-
 def _trials(source, *inputs):
-    return [_trial(each, run_onnxruntime(source, each)) for each in inputs]
+    return [trial_from(each, run_onnxruntime(source, each)) for each in inputs]
 
 
 def strings_source():
