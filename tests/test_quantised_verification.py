@@ -100,7 +100,7 @@ def test_onnx_choice_is_judged_on_what_entered_it():
 @pytest.mark.parametrize(
     ("name", "operator", "dtype"),
     [
-        ("movenet_lightning_int8", "FLOOR_DIV", np.int32),
+        ("movenet_lightning_int8", "MUL", np.int8),
         ("ssd_mobilenetv1_uint8", "TFLite_Detection_PostProcess", np.uint8),
     ],
 )
@@ -112,7 +112,7 @@ def test_tflite_fault_after_a_choice_fails(name, operator, dtype, tmp_path):
         assert outcomes(model, reference, in_c=in_c)[output] == Outcome.PASSED
     run_self_test(model, reference)
 
-    # The constant is the width of the heat map, or the anchors.
+    # The constant scales the key points, or is the anchors.
     data = bytearray(path.read_bytes())
     source = read_tflite(data)
     (main,) = source.subgraphs

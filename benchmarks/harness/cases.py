@@ -12,14 +12,13 @@ from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw
-from sdk_gen.verify.source_runtime import source_runtimes
-from sdk_gen.verify.tolerances import tolerance_against
 
 import sdk_gen
 from runtime_py.tensors import Array
+from runtime_py.verification.judging import errors_of, is_constant
+from runtime_py.verification.trials import Oracle
 from sdk_gen.build.toolchain import cache_folder
 from sdk_gen.importers import load_source
-from sdk_gen.verify.comparison import is_constant, largest_error
 
 from .engines import OURS
 from .worker import EngineError
@@ -81,8 +80,8 @@ class Case:
 
     @cached_property
     def _answers(self) -> list[tuple[Array, float]]:
-        expected, other = (each.run(self.inputs) for each in source_runtimes(self.source, self.outputs))
-        answers = [(x, tolerance_against(self.source, name, x, other[name])) for name, x in expected.items()]
+        trial = Oracle(self.source, self.outputs, {}).answer(self.inputs)
+        answers = [(x, trial.tolerances[name]) for name, x in trial.expected.items()]
         if all(is_constant([array], tolerance) for array, tolerance in answers):
             sys.exit(f"{self.name} gives a constant on these inputs, so a wrong answer could pass.")
         return answers
@@ -98,7 +97,7 @@ class Case:
                 raise EngineError(f"{name} has the shape {result.shape}, not {expected.shape}")
             span = float(expected.max(initial=0)) - float(expected.min(initial=0))
             tolerance = max(tolerance, share * span)
-            if (error := largest_error(result.reshape(expected.shape), expected)) > tolerance:
+            if (error := errors_of(result.reshape(expected.shape), expected).max(initial=0)) > tolerance:
                 raise EngineError(f"{name} is wrong by {error:.3g}, and the tolerance is {tolerance:.3g}")
 
 
