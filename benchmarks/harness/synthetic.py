@@ -111,6 +111,14 @@ def _outputs(m: Format, nodes: int) -> list[Any]:
     return [m.tanh(m.conv(x)) for _ in range(nodes // 2)]
 
 
+def _taps(m: Format, nodes: int) -> list[Any]:
+    """Every value of a chain is an output, and each is further from the only layer."""
+    values = [m.conv(m.image())]
+    for _ in range(nodes - 1):
+        values.append(m.tanh(values[-1]))
+    return values
+
+
 def _fan(m: Format, nodes: int) -> list[Any]:
     return [m.concat(_outputs(m, nodes))]
 
@@ -143,6 +151,7 @@ BY_NODES: dict[str, Recipe] = {
     "skips": _skips,
     "fan": _fan,
     "outputs": _outputs,
+    "taps": _taps,
 }
 BY_MEGABYTES: dict[str, Recipe] = {"matrices": _matrices, "one-matrix": _one_matrix}
 

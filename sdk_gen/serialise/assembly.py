@@ -9,7 +9,7 @@ from runtime_py.program import FORMAT_VERSION, MAX_RANK, Layout, Need, Opcode, P
 from ..errors import SdkGenError
 from ..graph import Graph, Value, ops
 from ..graph.sizes import is_fixed
-from .data_layout import guess_data_layout
+from .data_layout import guess_data_layouts
 from .lowering import Lowering
 from .memory_plan import plan_memory
 from .schedule import Define, Item, Jump, Label, Read, Require, Scope, Step, views_in
@@ -42,6 +42,7 @@ class _Assembly:
         arguments = [(self.inputs | states)[parameter] for parameter in graph.parameters]
         self.items: list[Item] = []
         self.results = Lowering(graph, arguments, self.items, level >= OptimizationLevel.ALL).results
+        self.data_layouts = guess_data_layouts(graph)
         self.table = SizeTable()
         self.weights = WeightStore()
         self.buffers: dict[program.Buffer, int] = {}
@@ -168,7 +169,7 @@ class _Assembly:
                     else f"{name}_{axis}"
                     for axis, length in enumerate(value.shape)
                 ),
-                guess_data_layout(value) if value.rank == 4 else DataLayout.UNSPECIFIED,
+                self.data_layouts.get(value, DataLayout.UNSPECIFIED),
                 value.type == ElementType.STRING,
                 tuple(self.graph.labels.get(name, ())),
                 self.graph.aliases.get(name, ""),
