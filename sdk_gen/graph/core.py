@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from runtime_py import ElementType
+from runtime_py import DataLayout, ElementType
 from runtime_py.enums import element_type_of
 from runtime_py.program import MAX_ELEMENTS, Opcode
 from runtime_py.tensors import Array, shape_text
@@ -202,6 +202,7 @@ class Graph(Block):
         self.current: Block = self
         self.inputs: dict[str, Value] = {}
         self.labels: dict[str, Sequence[str]] = {}  # By output.
+        self.data_layouts: dict[str, DataLayout] = {}  # By input or output.
         self.aliases: dict[str, str] = {}  # Other names for inputs and outputs.
         self.quantisations: dict[str, tuple[float, int]] = {}  # Their scales and zero points.
         self.initial_states: dict[Value, Array] = {}

@@ -13,6 +13,7 @@ from . import (
     simplify,
 )
 from .common_subexpressions import merge_common_subexpressions
+from .data_layout import guess_data_layouts
 from .rewrite import rewrite
 from .selection import fold_constant_layer, select_kernel
 
@@ -35,6 +36,7 @@ def fold_layers(graph: Graph, level: OptimizationLevel) -> None:
 
 def select_kernels(graph: Graph, level: OptimizationLevel) -> None:
     """Leaves only views, concatenations and kernel calls."""
+    graph.data_layouts = guess_data_layouts(graph)
     rewrite(graph, [*quantised_moves.RULES, *integer_layers.RULES])
     rewrite(graph, [*quantised_moves.RULES, *integer_layers.RULES, *integer_layers.FLOAT_RESULT_RULES])
     if level >= OptimizationLevel.EXTENDED:

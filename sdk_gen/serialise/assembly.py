@@ -10,7 +10,6 @@ from ..errors import SdkGenError
 from ..graph import Graph, Value, ops
 from ..graph.sizes import is_fixed
 from .bands import chain_in_bands, place_bands
-from .data_layout import guess_data_layout
 from .lowering import Lowering
 from .memory_plan import plan_memory
 from .schedule import Define, Item, Jump, Label, Read, Require, Scope, Step, views_in
@@ -173,7 +172,7 @@ class _Assembly:
                     else f"{name}_{axis}"
                     for axis, length in enumerate(value.shape)
                 ),
-                guess_data_layout(value) if value.rank == 4 else DataLayout.UNSPECIFIED,
+                self.graph.data_layouts.get(name, DataLayout.UNSPECIFIED),
                 value.type == ElementType.STRING,
                 tuple(self.graph.labels.get(name, ())),
                 self.graph.aliases.get(name, ""),
