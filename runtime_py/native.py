@@ -3,13 +3,17 @@
 import ctypes
 import itertools
 import logging
+import math
+import mmap
 import os
-import re
+import string
 import struct
+import sys
 import weakref
 from collections.abc import Sequence
-from ctypes import POINTER, byref, c_char, c_char_p, c_int32, c_int64, c_size_t, c_void_p
+from ctypes import POINTER, addressof, byref, c_char, c_char_p, c_int32, c_int64, c_size_t, c_void_p
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +21,11 @@ import numpy as np
 
 from .enums import DataLayout, ElementType, InstructionSet, LogLevel, Status
 from .errors import Error
-from .program import ALIGNMENT
+from .program import ALIGNMENT, MAX_RANK
 from .tensors import Array, TensorInfo
 
 MAX_THREADS = 64
+_WORD_BYTES = f"_{string.ascii_letters}{string.digits}".encode()
 
 # Not __package__, which differs in each SDK's copy.
 LOGGER = logging.getLogger("runtime_py")
@@ -42,8 +47,15 @@ def _log(_context: int | None, level: int, message: bytes) -> None:
 _LOG_CALLBACK = _LogFunction(_log)
 
 
+# One type for every size, since ctypes makes each type slowly.
+_AnyBytes = c_char * sys.maxsize
+
+
 class _Error(ctypes.Structure):
     _fields_ = (("status", c_int32), ("message", c_char * 508))
+
+    def as_exception(self) -> Error:
+        return Error(self.message.decode(errors="replace"), Status(self.status))
 
 
 class _Tensor(ctypes.Structure):
@@ -91,16 +103,12 @@ class Library:
     """A generated library's functions, without the prefix that is its SDK's name."""
 
     def __init__(self, path: Path) -> None:
-        contents = path.read_bytes()
-        if _is_cut_short(contents):
-            raise Error(f"{path} is cut short; copy it again")
         # The prefix is in the text that NAME_runtime_version() returns, so the file may be renamed.
-        found = re.search(rb"(\w+) runtime, sdk-gen \d", contents)
-        if found:
-            self._handle = ctypes.CDLL(str(path.resolve()))
+        if word := _word_before_version(path):
+            self._handle = ctypes.CDLL(os.path.realpath(path))
             # Whatever the linker put before that text may look like more letters.
-            for start in range(len(found[1])):
-                self._prefix = found[1][start:].decode()
+            for start in range(len(word)):
+                self._prefix = word[start:]
                 if hasattr(self._handle, f"{self._prefix}_runtime_version"):
                     return
         raise Error(f"{path} is not a library that sdk-gen generated")
@@ -111,7 +119,21 @@ class Library:
         return function
 
 
-def _is_cut_short(library: bytes) -> bool:
+def _word_before_version(path: Path) -> str:
+    """The file is mapped, so that only the pages up to that text are read."""
+    with open(path, "rb", buffering=0) as file:
+        if not os.fstat(file.fileno()).st_size:
+            return ""
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as contents:
+            if _is_cut_short(contents):
+                raise Error(f"{path} is cut short; copy it again")
+            start = end = max(contents.find(b" runtime, sdk-gen "), 0)
+            while start and contents[start - 1] in _WORD_BYTES:
+                start -= 1
+            return contents[start:end].decode()
+
+
+def _is_cut_short(library: mmap.mmap) -> bool:
     """Linux's loader crashes on half a file. A whole one ends with its table of sections."""
     layout = {b"\x7fELF\x01": "<32xI10xHH", b"\x7fELF\x02": "<40xQ10xHH"}.get(library[:5])
     if layout is None:
@@ -125,7 +147,7 @@ def _is_cut_short(library: bytes) -> bool:
 def _call(function: Any, *arguments: Any) -> None:
     error = _Error()
     if function(*arguments, byref(error)):
-        raise Error(error.message.decode(errors="replace"), Status(error.status))
+        raise error.as_exception()
 
 
 def _aligned_copy(data: bytes) -> Array:
@@ -143,16 +165,60 @@ def _point_to_strings(array: Array, texts: list[bytes]) -> Array:
     return np.array(pointers, [("data", np.uintp), ("length", np.uintp)]).reshape(array.shape)
 
 
-def _read_output(tensor: _Tensor, element_type: ElementType) -> Array:
-    array = np.empty(tensor.shape[: tensor.rank], element_type.dtype)
-    if element_type == ElementType.STRING:
-        strings = ctypes.cast(tensor.data, POINTER(_String))[: array.size]
-        array.reshape(-1)[:] = [
-            ctypes.string_at(text.data, text.length).decode(errors="replace") for text in strings
-        ]
-    else:
-        ctypes.memmove(array.ctypes.data, tensor.data, tensor.byte_size)
-    return array
+def _address_of(array: Array) -> int:
+    """`array.ctypes` takes three times as long, but only it serves an empty or read-only array."""
+    if array.size and array.flags.writeable:
+        return addressof(c_char.from_buffer(array))
+    return int(array.ctypes.data)
+
+
+class _Input:
+    """Keeps one of a run's tensors, which is described again only when its shape changes."""
+
+    def __init__(self, tensor: _Tensor, info: TensorInfo) -> None:
+        tensor.element_type, tensor.rank = info.element_type, len(info.shape)
+        tensor.shape = self._lengths = (c_int64 * MAX_RANK)()
+        self._tensor, self._holds_strings = tensor, info.element_type == ElementType.STRING
+        self._shape: tuple[int, ...] | None = None
+
+    def point_to(self, array: Array, kept: list[Any]) -> None:
+        """What must outlive the run is added to `kept`."""
+        if self._holds_strings:
+            array = _point_to_strings(array, kept)
+            kept.append(array)
+        if array.shape != self._shape:
+            self._shape = None  # In case a signal's handler raises part of the way through.
+            self._lengths[: array.ndim] = array.shape
+            self._tensor.byte_size = array.nbytes
+            self._shape = array.shape
+        self._tensor.data = _address_of(array)
+
+
+class _Output:
+    """Copies one output from the session's memory, by way of an array over it that lasts until it moves."""
+
+    def __init__(self, library: Library, session: c_void_p, index: int, info: TensorInfo) -> None:
+        self._tensor, self._error = _Tensor(), _Error()
+        arguments = session, c_size_t(index), byref(self._tensor), byref(self._error)
+        self._find = partial(library.session_output_at, *arguments)
+        self._dtype, self._holds_strings = info.element_type.dtype, info.element_type == ElementType.STRING
+        self._fixed_shape = info.shape if all(isinstance(length, int) for length in info.shape) else None
+        self._borrowed: tuple[object, Array] = None, np.empty(0)
+
+    def read(self) -> Array:
+        if self._find():
+            raise self._error.as_exception()
+        tensor = self._tensor
+        shape = self._fixed_shape or tensor.shape[: tensor.rank]
+        if self._holds_strings:
+            strings = ctypes.cast(tensor.data, POINTER(_String))[: math.prod(shape)]
+            texts = [ctypes.string_at(text.data, text.length).decode(errors="replace") for text in strings]
+            return np.array(texts, object).reshape(shape)
+        place = tensor.data, shape
+        if place != self._borrowed[0]:
+            memory = _AnyBytes.from_address(tensor.data or 0)
+            self._borrowed = place, np.ndarray(shape, self._dtype, memory)
+        return self._borrowed[1].copy()
 
 
 class NativeRuntime:
@@ -187,6 +253,13 @@ class NativeRuntime:
         finally:
             library.model_close(model)
         self.instruction_set = InstructionSet(library.session_instruction_set(self._session))
+        # Runs take turns, so they can share everything that is passed to C.
+        tensors, self._error = (_Tensor * len(self.inputs))(), _Error()
+        self._inputs = list(map(_Input, tensors, self.inputs))
+        self._outputs = [_Output(library, self._session, *each) for each in enumerate(self.outputs)]
+        self._run = partial(
+            library.session_run, self._session, tensors, c_size_t(len(tensors)), byref(self._error)
+        )
         # The finaliser also keeps the model's memory alive. At exit a daemon thread may still be running.
         self.close = weakref.finalize(
             self, lambda session, _: library.session_close(session), self._session, memory
@@ -231,18 +304,10 @@ class NativeRuntime:
         _call(self._library.session_self_test, self._session)
 
     def run(self, inputs: Sequence[Array]) -> list[Array]:
-        tensors = (_Tensor * len(inputs))()
-        texts: list[bytes] = []  # Kept alive through the run.
-        stored = [_point_to_strings(array, texts) if array.dtype == object else array for array in inputs]
-        for index, (info, array) in enumerate(zip(self.inputs, stored, strict=True)):
-            shape = (c_int64 * array.ndim)(*array.shape)
-            tensors[index] = _Tensor(
-                None, info.element_type, array.ndim, shape, array.ctypes.data, array.nbytes
-            )
-        _call(self._library.session_run, self._session, tensors, c_size_t(len(inputs)))
-        results = []
-        for index, info in enumerate(self.outputs):
-            tensor = _Tensor()
-            _call(self._library.session_output_at, self._session, c_size_t(index), byref(tensor))
-            results.append(_read_output(tensor, info.element_type))
-        return results
+        """The arrays must have been checked by `ordered_inputs`."""
+        kept: list[Any] = []
+        for index, array in enumerate(inputs):
+            self._inputs[index].point_to(array, kept)
+        if self._run():
+            raise self._error.as_exception()
+        return list(map(_Output.read, self._outputs))

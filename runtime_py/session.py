@@ -12,7 +12,7 @@ from .enums import InstructionSet, LogLevel, Status
 from .errors import Error
 from .native import MAX_THREADS, NativeRuntime
 from .reference import ReferenceRuntime
-from .tensors import Array, TensorInfo, ordered_inputs
+from .tensors import Array, InputChecker, TensorInfo
 
 _Runtime = NativeRuntime | ReferenceRuntime
 _Result = TypeVar("_Result")
@@ -61,15 +61,16 @@ class Session:
         #: What the C runtime chose; None in numpy.
         self.instruction_set = runtime.instruction_set if isinstance(runtime, NativeRuntime) else None
         self._runtime: _Runtime | None = runtime
+        self._checker, self._output_names = InputChecker(self.inputs), [info.name for info in self.outputs]
         # A signal handler or a log handler can call back in on the thread that holds the lock.
         self._lock = threading.RLock()
         self._is_running = self._is_closed = False
 
     def run(self, inputs: Mapping[str, ArrayLike]) -> dict[str, Array]:
         """Every output by name, in arrays that are the caller's to keep."""
-        arrays = ordered_inputs(self.inputs, inputs)
+        arrays = self._checker.ordered(inputs)
         results = self._in_turn(lambda runtime: runtime.run(arrays))
-        return {info.name: result for info, result in zip(self.outputs, results, strict=True)}
+        return dict(zip(self._output_names, results, strict=True))
 
     def reset(self) -> None:
         """Forgets what a streaming model remembers of earlier runs."""

@@ -56,12 +56,45 @@ def ordered_inputs(expected: Sequence[TensorInfo], given: Mapping[str, ArrayLike
             length == (lengths.setdefault(axis, length) if isinstance(axis, str) else axis)
             for axis, length in zip(info.shape, array.shape, strict=True)
         )
-        if not fits or array.dtype.name != info.element_type.dtype.name:
+        dtype = info.element_type.dtype
+        # Names are slow to make, but are the same in either byte order.
+        if not fits or (array.dtype != dtype and array.dtype.name != dtype.name):
             known = "".join(f", with {axis} = {lengths[axis]}" for axis in lengths if axis in info.shape)
             found = f"{array.dtype} {shape_text(array.shape)}"
             raise Error(f"input {info.name!r} is {found}; it should be {info}{known}")
-        arrays.append(np.require(array, info.element_type.dtype, ["C", "A"]))
+        arrays.append(np.require(array, dtype, ["C", "A"]))
     return arrays
+
+
+class InputChecker:
+    """`ordered_inputs`, with a short cut for arrays that are just like the last to pass it."""
+
+    def __init__(self, expected: Sequence[TensorInfo]) -> None:
+        self._expected = expected
+        self._remember([info.shape for info in expected])
+
+    def _remember(self, shapes: Sequence[tuple[int | str, ...]]) -> None:
+        # No shape equals None, so strings are always looked through.
+        self._passed = [
+            (info.name, info.element_type.dtype, None if info.element_type == ElementType.STRING else shape)
+            for info, shape in zip(self._expected, shapes, strict=True)
+        ]
+
+    def ordered(self, given: Mapping[str, ArrayLike]) -> list[Array]:
+        if type(given) is dict and len(given) == len(self._passed):
+            arrays = []
+            for name, dtype, shape in self._passed:
+                array = given.get(name)
+                if type(array) is not np.ndarray or array.dtype != dtype or array.shape != shape:
+                    break
+                if not ((flags := array.flags).c_contiguous and flags.aligned):
+                    break
+                arrays.append(array)
+            else:
+                return arrays
+        arrays = ordered_inputs(self._expected, given)
+        self._remember([array.shape for array in arrays])
+        return arrays
 
 
 def _as_array(info: TensorInfo, value: ArrayLike) -> Array:
