@@ -116,6 +116,8 @@ def pool(m):
         yield m.stored(m.AveragePool(x, count_include_pad=channels % 2, **window), 0.02)
         yield m.stored(m.GlobalAveragePool(x), 0.03)
         yield m.stored(m.ReduceMax(x, [1 + ceil_mode]))
+    for dtype in (np.int8, np.uint8):
+        yield m.MaxPool(m.input(1, 5, 7, 7, dtype=dtype), kernel_shape=[3, 3], pads=[1] * 4)
 
 
 def softmax(m):

@@ -39,6 +39,7 @@ from .indexing import (
     take,
     take_along,
 )
+from .integer_products import integer_conv, integer_matmul
 from .nodes import apply, cast, compute_type, constant_data, is_float, materialise, narrow, widen
 from .quantised import (
     BYTES,
@@ -47,8 +48,6 @@ from .quantised import (
     flipped_to,
     in_halves,
     in_steps,
-    integer_conv,
-    integer_matmul,
     lookup,
     quantise_linear,
     signed,

@@ -3,8 +3,6 @@
 Inside a graph they are int8. Flipping a uint8's top bit, and its zero point's, gives an int8 that means the same.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from runtime_py import ElementType
@@ -12,13 +10,12 @@ from runtime_py.tensors import Array
 
 from .. import ops
 from ..core import Graph, Value
-from ..sizes import Size, product
+from ..sizes import product
 from .arithmetic import divide, multiply, quantise, subtract
 from .nodes import apply, cast
-from .views import broadcast_shape, broadcast_to, full, move_axis, reshape, with_rank
-from .windows import Window, window_lengths
+from .views import reshape
 
-_REAL, _SUM = ElementType.FLOAT32, ElementType.INT32
+_REAL = ElementType.FLOAT32
 BYTES = (ElementType.INT8, ElementType.UINT8)
 _SAME_BITS = bytes(range(256))
 FLIP = ops.Lookup(bytes(bits ^ 0x80 for bits in _SAME_BITS))
@@ -73,49 +70,3 @@ def dequantise_linear(x: Value, scale: Value, zero_point: Value) -> Value:
         return multiply(subtract(cast(x, _REAL), cast(zero_point, _REAL)), scale)
     inputs = [signed(x), reshape(scale, ()), signed(reshape(zero_point, ()))]
     return apply(ops.Dequantise(), inputs, x.shape, _REAL)
-
-
-def _sum_products(
-    x: Value, x_zero: Value, weights: Value, zeros: Value, window: Window, shape: Sequence[Size]
-) -> Value:
-    channels = weights.shape[:2]
-    vectors = cast(signed(zeros), _SUM), full(x.graph, (), 0, _SUM), full(x.graph, (), 1, _REAL)
-    inputs = [
-        signed(x),
-        signed(weights),
-        signed(reshape(x_zero, ())),
-        *(broadcast_to(v, channels) for v in vectors),
-    ]
-    return apply(ops.IntegerConv(tuple(window)), inputs, shape, _SUM)
-
-
-def integer_conv(
-    x: Value, x_zero: Value, weights: Value, weight_zeros: Value, window: Window, groups: int
-) -> Value:
-    """As conv with up to two window axes, but the exact int32 sums for bytes less their zero points."""
-    channels = weights.shape[0]
-    x.graph.require_equal(
-        x.shape[-1], weights.shape[-1] * groups, "the input must have as many channels as the weights"
-    )
-    grouped = reshape(weights, (groups, channels // groups, *weights.shape[1:]))
-    zeros = reshape(broadcast_to(weight_zeros, [channels]), grouped.shape[:2])
-    return _sum_products(
-        x, x_zero, grouped, zeros, window, (x.shape[0], *window_lengths(x, window), channels)
-    )
-
-
-def integer_matmul(a: Value, a_zero: Value, b: Value, b_zeros: Value) -> Value:
-    """Likewise for matrices, with a zero point for each column of b. Each of a batch of those is a group."""
-    (rows, depth), columns = a.shape[-2:], b.shape[-1]
-    a.graph.require_equal(depth, b.shape[-2], f"the inner lengths of {a!r} and {b!r} must be equal")
-    if product(b.shape[:-2]) == 1:
-        a, weights = with_rank(a, max(a.rank, b.rank)), reshape(move_axis(b, -1, -2), (1, columns, depth))
-        zeros = reshape(b_zeros, (1, product(b_zeros.shape)))
-        return _sum_products(a, a_zero, weights, zeros, (), (*a.shape[:-1], columns))
-    batch = broadcast_shape(a, (*b.shape[:-2], 1, 1))[:-2]
-    groups = product(batch)
-    x = reshape(move_axis(broadcast_to(a, (*batch, rows, depth)), -2, 0), (rows, groups * depth))
-    weights = reshape(move_axis(broadcast_to(b, (*batch, depth, columns)), -1, -2), (groups, columns, depth))
-    zeros = reshape(broadcast_to(b_zeros, (*batch, 1, columns)), (groups, columns))
-    sums = _sum_products(x, a_zero, weights, zeros, (), (rows, groups * columns))
-    return move_axis(reshape(sums, (rows, *batch, columns)), 0, -2)

@@ -15,6 +15,7 @@ from ..ops import WindowAxis
 from ..sizes import Shape, Size, product
 from .arithmetic import add, divide, matmul, maximum
 from .nodes import apply, cast, narrow, require_same_type, widen
+from .quantised import BYTES, dequantise_linear, quantise_linear
 from .views import (
     broadcast_to,
     concat,
@@ -184,6 +185,13 @@ def pool(x: Value, window: Window, mode: PoolMode, round_up: bool = False) -> Va
         return reshape(
             pool(reshape(planes, (*x.shape[:2], product(shape[2:]))), window[:1], mode, round_up), shape
         )
+    if x.type in BYTES and mode == PoolMode.MAXIMUM:
+        # As values in steps of 1, so that a pass makes this the int8 kernel.
+        steps = (
+            full(x.graph, (), 1, ElementType.FLOAT32),
+            full(x.graph, (), 128 * (x.type == ElementType.UINT8), x.type),
+        )
+        return quantise_linear(pool(dequantise_linear(x, *steps), window, mode, round_up), *steps)
     if x.type.byte_size <= 2 or x.type == ElementType.FLOAT32:
         return narrow(apply(ops.Pool(tuple(window), mode), [cast(x, ElementType.FLOAT32)], shape), x.type)
     if mode == PoolMode.MAXIMUM:
