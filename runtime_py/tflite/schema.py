@@ -34,6 +34,8 @@ UNIONS = {
         1: f"{_WINDOW} {_ACTIVATION} {_DILATION} quantized_bias_type:b",  # Conv2D
         2: f"{_WINDOW} depth_multiplier:i {_ACTIVATION} {_DILATION}",  # DepthwiseConv2D
         5: f"{_WINDOW} filter_width:i filter_height:i {_ACTIVATION}",  # Pool2D
+        6: f"rank:i {_ACTIVATION} {_ASYMMETRIC}",  # SVDF
+        7: f"{_ACTIVATION} {_ASYMMETRIC}",  # RNN
         8: f"{_ACTIVATION} weights_format:b keep_num_dims:? {_ASYMMETRIC} quantized_bias_type:b "
         "quant_spec:[B]",  # FullyConnected
         9: "beta:f",  # Softmax
@@ -41,6 +43,7 @@ UNIONS = {
         11: f"{_ACTIVATION} pot_scale_int16:?=1",  # Add
         12: _ACTIVATION,  # L2Norm
         13: "radius:i bias:f alpha:f beta:f",  # LocalResponseNormalization
+        14: f"{_ACTIVATION} cell_clip:f proj_clip:f kernel_type:b {_ASYMMETRIC}",  # LSTM
         15: "_ _ align_corners:? half_pixel_centers:?",  # ResizeBilinear
         17: "new_shape:[i]",  # Reshape
         19: "block_size:i",  # SpaceToDepth
@@ -50,22 +53,28 @@ UNIONS = {
         28: f"{_ACTIVATION} pot_scale_int16:?=1",  # Sub
         29: _ACTIVATION,  # Div
         30: "squeeze_dims:[i]",  # Squeeze
+        31: f"time_major:? {_ACTIVATION} {_ASYMMETRIC}",  # SequenceRNN
         32: "begin_mask:i end_mask:i ellipsis_mask:i new_axis_mask:i shrink_axis_mask:i offset:?",  # StridedSlice
         35: "num_splits:i",  # Split
         37: "in_data_type:b out_data_type:b",  # Cast
         40: "output_type:b",  # ArgMax
         49: f"{_WINDOW} {_ACTIVATION} quantized_bias_type:b",  # TransposeConv
+        50: "validate_indices:?",  # SparseToDense
         55: "out_type:b",  # Shape
         57: "output_type:b",  # ArgMin
         59: "values_count:i axis:i",  # Pack
         61: "axis:i",  # OneHot
         64: "num:i axis:i",  # Unpack
+        69: f"{_ACTIVATION} cell_clip:f proj_clip:f merge_outputs:? time_major:?=1 "
+        f"{_ASYMMETRIC}",  # BidirectionalSequenceLSTM
+        70: f"time_major:? {_ACTIVATION} merge_outputs:? {_ASYMMETRIC}",  # BidirectionalSequenceRNN
         71: f"{_ACTIVATION} cell_clip:f proj_clip:f time_major:? {_ASYMMETRIC} "
         "diagonal_recurrent_tensors:?",  # UnidirectionalSequenceLSTM
         74: "align_corners:? half_pixel_centers:?",  # ResizeNearestNeighbor
         75: "alpha:f",  # LeakyRelu
         77: "mode:b",  # MirrorPad
         79: "num_splits:i",  # SplitV
+        80: "idx_out_type:b=2",  # Unique
         87: "seq_dim:i batch_dim:i",  # ReverseSequence
         92: "then_subgraph_index:i else_subgraph_index:i",  # If
         93: "cond_subgraph_index:i body_subgraph_index:i",  # While
@@ -75,9 +84,16 @@ UNIONS = {
         103: "init_subgraph_index:i",  # CallOnce
         106: f"padding:b stride_d:i stride_w:i stride_h:i {_ACTIVATION} dilation_d_factor:i=1 {_DILATION}",  # Conv3D
         111: "container:s shared_name:s",  # VarHandle
+        115: "boundaries:[f]",  # Bucketize
         116: "approximate:?",  # Gelu
     },
     "BuiltinOptions2": {
+        7: "indices_are_sorted:? update_window_dims:[q] inserted_window_dims:[q] "
+        "scatter_dims_to_operand_dims:[q] index_vector_dim:q unique_indices:? "
+        "update_computation_subgraph_index:i",  # StablehloScatter
+        10: "edge_padding_low:[q] edge_padding_high:[q] interior_padding:[q]",  # StablehloPad
+        16: "offset_dims:[q] collapsed_slice_dims:[q] start_index_map:[q] index_vector_dim:q "
+        "slice_sizes:[q] indices_are_sorted:?",  # StablehloGather
         21: "name:s decomposition_subgraph_index:i composite_attributes:[B] composite_attributes_format:b "
         "version:i",  # StableHLOComposite
     },

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from runtime_py import ElementType
 from runtime_py.catalogue import Function, ReduceMode
 from runtime_py.program import MAX_ELEMENTS
+from runtime_py.tflite.reader import Record
 
 from ....errors import UnsupportedError
 from ....graph import Size, Value, builder
@@ -22,7 +23,7 @@ from ....graph.sizes import is_at_least, is_positive, product
 from ...onnx.operators import indexing
 from ...onnx.operators import movement as onnx
 from ...onnx.operators.arguments import axes_of, integers_of, lengths_of, sizes_of
-from ..records import Record, element_type
+from ..records import element_type
 
 _INDEX = ElementType.INT64
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
+from runtime_py.tflite.reader import Record
+
 from ....errors import UnsupportedError
 from ....graph import Size, Value
 from ....graph.builder import (
@@ -20,7 +22,7 @@ from ....graph.builder import (
     take_range,
 )
 from ...onnx.operators import normalisation, reductions
-from ..records import Record, quantisation_of
+from ..records import quantisation_of
 from . import layers
 from .arithmetic import LOGISTIC, apply_activation
 
