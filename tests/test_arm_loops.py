@@ -78,5 +78,4 @@ def test_the_matrix_loops_keep_the_multipliers_busy(function, tmp_path):
         tmp_path / "loop.s",
     ).stdout
     cycles = int(re.search(r"Total Cycles: +(\d+)", report)[1]) / REPEATS
-    print(function, LOOPS[function][1] / MULTIPLIES_PER_CYCLE / cycles)
     assert LOOPS[function][1] / MULTIPLIES_PER_CYCLE / cycles >= 0.85

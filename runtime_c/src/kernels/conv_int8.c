@@ -12,14 +12,20 @@ typedef struct {
     const Call *call;
     WindowAxis rows, columns;
     Index group_depth, depth, padded_depth, most_block_pixels, even_pixels;
-    bool is_pointwise; /* Then the input already is the rows. */
+    bool is_pointwise;  /* Then the input already is the rows. */
+    bool reads_windows; /* Then a row of the window is whole quads, and a packed copy of the input serves as
+                           it is. */
     int8_t input_zero;
     Partition cut;
     /* Where a task's scratch has each thing, in bytes. The packed rows come first. */
-    uint64_t gathered, row_sums, arranged, staged;
+    uint64_t gathered, offsets, row_sums, arranged, staged;
 } ByteConv;
 
-COMPACT ByteConv describe_byte_conv(const Call *call) {
+INLINE bool has_weight_zero_points(const Call *call) {
+    return BUILT_WEIGHT_ZERO_POINTS && call->operand_count > CONV_INT8_WEIGHT_ZERO_POINTS;
+}
+
+COMPACT ByteConv describe_byte_conv(const Call *call, bool may_read_windows) {
     enum { BLOCK_BYTES = 20 * 1024 };
     const Tensor *input = &call->operands[CONV_INT8_INPUT];
     const Index *weights = call->operands[CONV_INT8_WEIGHTS].shape;
@@ -35,18 +41,19 @@ COMPACT ByteConv describe_byte_conv(const Call *call) {
     conv.is_pointwise = conv.depth == conv.padded_depth && is_pointwise(call, conv.rows, conv.columns);
     if (conv.is_pointwise)
         conv.even_pixels = lesser(conv.even_pixels, count_even_pixels(input));
-    conv.most_block_pixels = lesser(greater(BLOCK_BYTES / conv.padded_depth, 64), 512);
+    conv.reads_windows = may_read_windows && !conv.is_pointwise && conv.group_depth &&
+                         conv.group_depth % DEPTH_MULTIPLE == 0 && conv.columns.dilation == 1 &&
+                         !has_weight_zero_points(call);
+    const Index pixel_size = conv.reads_windows ? conv.padded_depth / conv.columns.taps : conv.padded_depth;
+    conv.most_block_pixels = lesser(greater(BLOCK_BYTES / pixel_size, 64), 512);
     const uint64_t rows = (uint64_t)conv.most_block_pixels + MOST_DOT_ROWS,
                    depth = (uint64_t)conv.padded_depth;
     conv.gathered = whole_lines(rows * depth * sizeof(int16_t)) + LONGEST_CHUNK;
-    conv.row_sums = conv.gathered + whole_lines(rows * depth) + LONGEST_CHUNK;
+    conv.offsets = conv.gathered + whole_lines(rows * depth) + LONGEST_CHUNK;
+    conv.row_sums = conv.offsets + whole_lines(rows * sizeof(Index));
     conv.arranged = conv.row_sums + whole_lines(rows * sizeof(int32_t));
     conv.staged = conv.arranged + depth * PANEL_WIDTH;
     return conv;
-}
-
-INLINE bool has_weight_zero_points(const Call *call) {
-    return BUILT_WEIGHT_ZERO_POINTS && call->operand_count > CONV_INT8_WEIGHT_ZERO_POINTS;
 }
 
 /* Some output pixels, and the rectangle of padded input that their windows cover. */
@@ -91,7 +98,7 @@ COMPACT bool prepare_conv_int8(const Call *call, Scratch *scratch) {
         ((call->term_count || call->expression_input_count) &&
          call->operands[CONV_INT8_OUTPUT].type != SDK_ELEMENT_TYPE_FLOAT32))
         return false;
-    const ByteConv conv = describe_byte_conv(call);
+    const ByteConv conv = describe_byte_conv(call, true);
     /* A patch that starts late in a row can reach one row further than this one. */
     const Patch largest = find_patch(&conv, 0, conv.most_block_pixels);
     const uint64_t staged = (uint64_t)(largest.lines + conv.rows.stride) * (uint64_t)largest.columns;
@@ -146,7 +153,7 @@ INLINE void gather_windows(const ByteConv *conv, const Patch *patch, const int8_
 /* A few output channels over a block of pixels. The arrays start at its first channel. */
 typedef struct {
     QuadWeights weights;
-    const int8_t *inputs;
+    PackedRows inputs;
     const int32_t *bias, *weight_sums;
     const int32_t *weight_zero_points, *row_sums; /* Both NULL, or neither. */
     const float *scales;
@@ -168,10 +175,14 @@ INLINE DOT_TARGET void DOT(multiply_byte_tiles)(const ByteStrip *strip, Index fi
     const QuadWeights weights = strip->weights;
     const Index last_count = IS_MASKING_FREE ? strip->width - (vectors - 1) * INT_LANES : INT_LANES;
     const Storing storing = ISA(storing_of)(strip->storing);
-    const int8_t *inputs = strip->inputs + first * weights.depth * INPUT_SIZE;
+    PackedRows inputs = strip->inputs;
     Ints starts[DOT_VECTORS];
     UNROLL for (int v = 0; v < vectors; v++) starts[v] = ints_add(ints_load(strip->bias + v * INT_LANES), ints_multiply(ints_load(strip->weight_sums + v * INT_LANES), ints_splat(-strip->input_zero - INPUT_OFFSET)));
-    for (Index p = first; p < end; p += rows, inputs += rows * weights.depth * INPUT_SIZE) {
+    for (Index p = first; p < end; p += rows) {
+        if (READS_WINDOWS)
+            inputs.offsets = strip->inputs.offsets + p;
+        else
+            inputs.first = strip->inputs.first + p * weights.depth;
         Ints sums[DOT_ROWS][DOT_VECTORS];
         multiply_rows(sums, starts, inputs, weights, rows, vectors);
         if (BUILT_WEIGHT_ZERO_POINTS && strip->row_sums) {
@@ -268,8 +279,31 @@ NOINLINE DOT_TARGET void DOT(gather_patch)(const ByteConv *conv, const Patch *pa
         gather_windows(conv, patch, staged, rows, conv->rows.taps * (joins_columns ? 1 : conv->columns.taps), IS_MASKING_FREE ? LONGEST_CHUNK : 32, false);
 }
 
+/* This has no runs if the share is more than one patch, or if a stride makes that larger than its windows are. */
+INLINE DOT_TARGET PackedRows DOT(pack_image)(const ByteConv *conv, Share share, Index group, int8_t *scratch) {
+    const Patch patch = find_patch(conv, share.first_pixel, share.pixel_count);
+    const Index depth = conv->group_depth, line_size = patch.columns * depth, run = conv->columns.taps * depth;
+    if (patch.pixels < share.pixel_count || (uint64_t)(patch.lines * line_size) * INPUT_SIZE + LONGEST_CHUNK > conv->offsets)
+        return (PackedRows){0};
+    int8_t *staged = PACKS_IN_PLACE ? scratch : scratch + conv->staged;
+    stage_patch(conv, &patch, group, staged);
+    pack_rows(scratch, staged, 0, patch.lines * line_size, 1);
+    Index *offsets = (Index *)(scratch + conv->offsets);
+    const Index width = conv->call->operands[CONV_INT8_OUTPUT].shape[COLUMN_AXIS], step = conv->columns.stride * depth;
+    for (Index p = 0, x = patch.x, line = 0; p < patch.pixels; x = 0, line += conv->rows.stride * line_size)
+        for (Index end = lesser(p + width - x, patch.pixels), at = line + (x - patch.first_x) * step; p < end; p++, at += step)
+            offsets[p] = at;
+    memset(offsets + patch.pixels, 0, MOST_DOT_ROWS * sizeof *offsets);
+    return (PackedRows){scratch, offsets, conv->rows.taps, run, line_size};
+}
+
 /* Fills the start of the scratch with a row for each pixel, and its part for the rows' sums. */
-INLINE DOT_TARGET void DOT(pack_share)(const ByteConv *conv, Share share, Index group, int8_t *scratch) {
+INLINE DOT_TARGET PackedRows DOT(pack_share)(const ByteConv *conv, Share share, Index group, int8_t *scratch) {
+    if (READS_WINDOWS && conv->reads_windows) {
+        const PackedRows image = DOT(pack_image)(conv, share, group, scratch);
+        if (image.runs)
+            return image;
+    }
     const Tensor *input = &conv->call->operands[CONV_INT8_INPUT];
     const Index depth = conv->padded_depth, pitch = conv->is_pointwise ? pixel_step(input) : depth;
     /* If packing moves no byte, it is done before gathering repeats them. */
@@ -288,6 +322,10 @@ INLINE DOT_TARGET void DOT(pack_share)(const ByteConv *conv, Share share, Index 
         pack_rows(scratch, rows, pitch, depth, share.pixel_count);
     if (has_weight_zero_points(conv->call))
         DOT(sum_rows)(conv, (int32_t *)(scratch + conv->row_sums), rows, pitch, share.pixel_count);
+    Index *offsets = (Index *)(scratch + conv->offsets);
+    for (Index p = 0; p < share.pixel_count + MOST_DOT_ROWS && READS_WINDOWS; p++)
+        offsets[p] = p * depth;
+    return (PackedRows){scratch, offsets, 1, depth, depth};
 }
 
 /* The share's pixels are evenly spaced. */
@@ -299,7 +337,6 @@ static DOT_TARGET void DOT(convolve_byte_share)(const void *context, Share share
     int8_t *const scratch = (int8_t *)room, *const outputs = (int8_t *)output->data + pixel_offset(output, share.first_pixel) * size;
     ByteStrip strip = {
         .weights = {.depth = depth, .pairs_fit = call->attributes[CONV_INT8_PAIRS_FIT]},
-        .inputs = scratch,
         .storing = call->attributes + CONV_INT8_ZERO_POINT,
         .output_step = pixel_step(output) * size,
         .pixels = share.pixel_count,
@@ -307,7 +344,7 @@ static DOT_TARGET void DOT(convolve_byte_share)(const void *context, Share share
         .stores_bytes = HAS_TYPE(conv_int8, output, INT8),
     };
     for (Index channel = share.first_channel, group = channel / group_channels; channel < share.end_channel; group++) {
-        DOT(pack_share)(conv, share, group, scratch);
+        strip.inputs = DOT(pack_share)(conv, share, group, scratch);
         const Index end = lesser(share.end_channel, (group + 1) * group_channels);
         /* The channel's place among the weights, where each group is padded to whole panels. */
         Index place = channel + group * (call->operands[CONV_INT8_BIAS].shape[1] * PANEL_WIDTH - group_channels);
@@ -349,7 +386,7 @@ static void DOT(run_conv_int8)(const Call *call) {
         return;
     }
 #endif
-    ByteConv conv = describe_byte_conv(call);
+    ByteConv conv = describe_byte_conv(call, READS_WINDOWS);
     conv.input_zero = *(const int8_t *)call->operands[CONV_INT8_INPUT_ZERO_POINT].data;
     conv.cut = partition_conv(call, DOT_ROWS, DOT_WIDTH, conv.most_block_pixels, 3);
     run_tasks(call->workers, DOT(convolve_byte_block), &conv, conv.cut.blocks * conv.cut.strip_sets);

@@ -169,17 +169,15 @@ NOINLINE DOT_TARGET void DOT(convolve_lines)(const DOT(ByteRow) *row, const DOT(
 
 /* A window of three terms, such as 3x3, whose weights stay in registers. `last_count` is as for the stores. */
 INLINE DOT_TARGET void DOT(convolve_three_terms)(const DOT(ByteRow) row, const DOT(Filter) *filter, Index channel, const int vectors, Index last_count) {
-    const Ints starts[] = {filter->starts[0], filter->starts[1]};
-    const Scales scales[] = {filter->scales[0], filter->scales[1]};
     Triple weights[3][2], (*columns[3])[2];
     UNROLL for (int i = 0; i < 3; i++) weights[i][0] = filter->weights[i][0], weights[i][1] = filter->weights[i][1], columns[i] = row.lines + row.places[i];
     for (Index x = 0; x < row.width; x++) {
-        Ints sums[] = {starts[0], starts[1]};
+        Ints sums[] = {filter->starts[0], filter->starts[1]};
         UNROLL for (int i = 0; i < 3 * vectors; i++) sums[i % vectors] = add_products(sums[i % vectors], columns[i / vectors][x * row.stride][i % vectors], weights[i / vectors][i % vectors]);
         if (vectors == 2)
-            store_two_rescaled(row.output + x * row.step + channel, sums, scales, row.storing, last_count);
+            store_two_rescaled(row.output + x * row.step + channel, sums, filter->scales, row.storing, last_count);
         else
-            store_rescaled(row.output + x * row.step + channel, sums[0], scales[0], row.storing, last_count);
+            store_rescaled(row.output + x * row.step + channel, sums[0], filter->scales[0], row.storing, last_count);
     }
 }
 

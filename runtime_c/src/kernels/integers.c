@@ -55,6 +55,14 @@ typedef struct {
     bool pairs_fit;
 } QuadWeights;
 
+/* A tile's inputs. Rows follow one another from `first`, unless the set READS_WINDOWS: then each lies at its
+ * own offset from there, as runs of `run` values that are `run_step` apart. */
+typedef struct {
+    const int8_t *first;
+    const Index *offsets;
+    Index runs, run, run_step;
+} PackedRows;
+
 INLINE int32_t read_quad(const int8_t *from) {
     int32_t quad;
     memcpy(&quad, from, sizeof quad);

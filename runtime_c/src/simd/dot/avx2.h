@@ -9,6 +9,7 @@
 #define INPUT_SIZE 2
 #define INPUT_OFFSET 0
 #define PACKS_IN_PLACE 0
+#define READS_WINDOWS 1
 
 /* A quad becomes its even bytes and then its odd ones, since shifts can split the weights in that way. */
 INLINE DOT_TARGET void pack_rows(int8_t *to, const int8_t *from, Index stride, Index depth, Index count) {
@@ -26,28 +27,35 @@ INLINE DOT_TARGET void pack_rows(int8_t *to, const int8_t *from, Index stride, I
     }
 }
 
-INLINE DOT_TARGET void multiply_rows(Ints sums[DOT_ROWS][DOT_VECTORS], const Ints *starts,
-                                     const int8_t *inputs, QuadWeights weights, const int rows,
-                                     const int vectors) {
-    const Index depth = weights.depth;
+INLINE DOT_TARGET void multiply_rows(Ints sums[DOT_ROWS][DOT_VECTORS], const Ints *starts, PackedRows packed,
+                                     QuadWeights weights, const int rows, const int vectors) {
+    const int8_t *x[DOT_ROWS], *w = weights.first;
     UNROLL for (int r = 0; r < rows; r++) {
+        x[r] = packed.first + 2 * packed.offsets[r];
+        HIDE_VALUE(x[r]);
         UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = starts[v];
     }
-    for (Index k = 0; k < depth; k += QUAD) {
+    for (Index k = 0, end = 2 * packed.run, runs = packed.runs;; k += 2 * (packed.run_step - packed.run), end += 2 * packed.run_step) {
+    do {
+        HIDE_VALUE(k);
         UNROLL for (int is_odd = 0; is_odd < 2; is_odd++) {
-            __m256i w[DOT_VECTORS];
+            __m256i channels[DOT_VECTORS];
             UNROLL for (int v = 0; v < vectors; v++) {
-                __m256i quads = _mm256_loadu_si256((const void *)(weights.first + k * PANEL_WIDTH + v * INT_LANES * QUAD));
-                w[v] = _mm256_srai_epi16(is_odd ? quads : _mm256_slli_epi16(quads, 8), 8);
+                __m256i quads = _mm256_loadu_si256((const void *)(w + v * INT_LANES * QUAD));
+                channels[v] = _mm256_srai_epi16(is_odd ? quads : _mm256_slli_epi16(quads, 8), 8);
             }
             UNROLL for (int r = 0; r < rows; r++) {
-                __m256i pair = _mm256_set1_epi32(read_quad(inputs + 2 * (r * depth + k) + QUAD * is_odd));
+                __m256i pair = _mm256_set1_epi32(read_quad(x[r] + k + QUAD * is_odd));
                 UNROLL for (int v = 0; v < vectors; v++) {
-                    sums[r][v] = ints_add(sums[r][v], _mm256_madd_epi16(pair, w[v]));
+                    sums[r][v] = ints_add(sums[r][v], _mm256_madd_epi16(pair, channels[v]));
                     KEEP_IN_REGISTER(sums[r][v]);
                 }
             }
         }
+        w += QUAD * PANEL_WIDTH;
+    } while ((k += 2 * QUAD) < end);
+        if (--runs == 0)
+            return;
     }
 }
 

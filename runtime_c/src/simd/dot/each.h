@@ -8,12 +8,13 @@
  *   SHORT_DOT_ROWS            the height of the tile for the last few rows
  *   INPUT_SIZE, INPUT_OFFSET  the bytes in a packed input, and what packing adds to its value
  *   PACKS_IN_PLACE            whether packing leaves each byte where it is
+ *   READS_WINDOWS             whether it can read a window's rows from a packed image, with no gathering
  *
  * `depth` is a positive multiple of DEPTH_MULTIPLE throughout. */
 
 /* (to, from, stride, depth, count) puts rows of input into the form that multiply_rows reads. */
 #define pack_rows DOT(pack_rows)
-/* (sums, starts, inputs, weights, rows, vectors) sets each of a tile's sums to its start plus its products.
+/* (sums, starts, packed, weights, rows, vectors) sets each of a tile's sums to its start plus its products.
  */
 #define multiply_rows DOT(multiply_rows)
 

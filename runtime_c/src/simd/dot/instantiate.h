@@ -8,5 +8,6 @@
 #undef DOT_VECTORS
 #undef SHORT_DOT_ROWS
 #undef PACKS_IN_PLACE
+#undef READS_WINDOWS
 #undef INPUT_SIZE
 #undef INPUT_OFFSET

@@ -13,6 +13,7 @@
 #define INPUT_SIZE 1
 #define INPUT_OFFSET 0
 #define PACKS_IN_PLACE 0
+#define READS_WINDOWS 0
 
 /* Rows go in pairs, so that a register holds two quads of each. The later sets read the same form. */
 NOINLINE void pack_rows(int8_t *to, const int8_t *from, Index stride, Index depth, Index count) {
@@ -82,7 +83,8 @@ INLINE int32x4_t DOT(add_neighbours)(int32x4_t a, int32x4_t b) {
 #endif
 }
 
-INLINE void multiply_rows(Ints sums[DOT_ROWS][DOT_VECTORS], const Ints *starts, const int8_t *inputs, QuadWeights weights, const int rows, const int vectors) {
+INLINE void multiply_rows(Ints sums[DOT_ROWS][DOT_VECTORS], const Ints *starts, PackedRows packed, QuadWeights weights, const int rows, const int vectors) {
+    const int8_t *inputs = packed.first;
     int32x4_t halves[DOT_ROWS][4 * DOT_VECTORS];
     UNROLL for (int i = 0; i < rows * 4 * vectors; i++) halves[i % rows][i / rows] = vdupq_n_s32(0);
     if (weights.pairs_fit)

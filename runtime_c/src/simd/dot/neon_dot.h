@@ -12,6 +12,7 @@
 #define INPUT_SIZE 1
 #define INPUT_OFFSET 0
 #define PACKS_IN_PLACE 0
+#define READS_WINDOWS 0
 
 #define pack_rows_neon_dot pack_rows_neon
 
@@ -23,9 +24,9 @@ INLINE DOT_TARGET int32x4_t DOT(add_lane_products)(int32x4_t sums, int8x16_t w, 
                        : vdotq_laneq_s32(sums, w, quads, 3);
 }
 
-INLINE DOT_TARGET void multiply_rows(Ints sums[DOT_ROWS][DOT_VECTORS], const Ints *starts,
-                                     const int8_t *inputs, QuadWeights weights, const int rows,
-                                     const int vectors) {
+INLINE DOT_TARGET void multiply_rows(Ints sums[DOT_ROWS][DOT_VECTORS], const Ints *starts, PackedRows packed,
+                                     QuadWeights weights, const int rows, const int vectors) {
+    const int8_t *inputs = packed.first;
     UNROLL for (int r = 0; r < rows; r++) {
         UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = starts[v];
     }

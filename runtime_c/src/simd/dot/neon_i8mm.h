@@ -12,6 +12,7 @@
 #define INPUT_SIZE 1
 #define INPUT_OFFSET 0
 #define PACKS_IN_PLACE 0
+#define READS_WINDOWS 0
 
 /* It gains only where weights are used many times. Other work goes to this set. */
 #define DOT_FALLBACK(name) name##_neon_dot
@@ -29,7 +30,8 @@ INLINE void arrange_weights(int8_t *to, const int8_t *from, Index depth) {
     }
 }
 
-INLINE DOT_TARGET void multiply_rows(Ints sums[DOT_ROWS][DOT_VECTORS], const Ints *starts, const int8_t *inputs, QuadWeights weights, const int rows, const int vectors) {
+INLINE DOT_TARGET void multiply_rows(Ints sums[DOT_ROWS][DOT_VECTORS], const Ints *starts, PackedRows packed, QuadWeights weights, const int rows, const int vectors) {
+    const int8_t *inputs = packed.first;
     /* Each holds two channels of two rows. */
     int32x4_t squares[DOT_ROWS / 2][4 * DOT_VECTORS];
     UNROLL for (int i = 0; i < 4 * vectors; i++) {

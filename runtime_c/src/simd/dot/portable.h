@@ -8,14 +8,16 @@
 #define INPUT_SIZE 1
 #define INPUT_OFFSET 0
 #define PACKS_IN_PLACE 1
+#define READS_WINDOWS 0
 
 INLINE void pack_rows(int8_t *to, const int8_t *from, Index stride, Index depth, Index count) {
     for (Index r = 0; r < count; r++)
         memcpy(to + r * depth, from + r * stride, (size_t)depth);
 }
 
-INLINE void multiply_rows(Ints sums[DOT_ROWS][DOT_VECTORS], const Ints *starts, const int8_t *inputs,
+INLINE void multiply_rows(Ints sums[DOT_ROWS][DOT_VECTORS], const Ints *starts, PackedRows packed,
                           QuadWeights weights, const int rows, const int vectors) {
+    const int8_t *inputs = packed.first;
     UNROLL for (int r = 0; r < rows; r++) {
         UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = starts[v];
     }

@@ -8,6 +8,7 @@
 #define INPUT_SIZE 1
 #define INPUT_OFFSET 128
 #define PACKS_IN_PLACE 1
+#define READS_WINDOWS 1
 
 INLINE DOT_TARGET __m512i DOT(make_unsigned)(__m512i bytes) {
     return _mm512_xor_si512(bytes, _mm512_set1_epi8(-128));
@@ -26,20 +27,50 @@ INLINE DOT_TARGET void pack_rows(int8_t *to, const int8_t *from, Index stride, I
     }
 }
 
-INLINE DOT_TARGET void multiply_rows(Ints sums[DOT_ROWS][DOT_VECTORS], const Ints *starts,
-                                     const int8_t *inputs, QuadWeights weights, const int rows,
-                                     const int vectors) {
-    const Index depth = weights.depth;
+/* With `in_pairs`, a row's two vectors are one vector of channels, each with two lanes: one for each of two
+ * quads. */
+INLINE DOT_TARGET void
+DOT(sum_products)(Ints sums[DOT_ROWS][DOT_VECTORS], PackedRows packed, QuadWeights weights,
+                                    const int rows, const int vectors, const bool in_pairs) {
+    const int8_t *x[DOT_ROWS], *w = weights.first;
     UNROLL for (int r = 0; r < rows; r++) {
-        UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = starts[v];
+        x[r] = packed.first + packed.offsets[r];
+        HIDE_VALUE(x[r]);
     }
-    for (Index k = 0; k < depth; k += QUAD) {
-        __m512i w[DOT_VECTORS];
-        UNROLL for (int v = 0; v < vectors; v++) w[v] = _mm512_loadu_si512(weights.first + (v * depth + k) * PANEL_WIDTH);
-        UNROLL for (int r = 0; r < rows; r++) {
-            __m512i quad = _mm512_set1_epi32(read_quad(inputs + r * depth + k));
-            UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = _mm512_dpbusd_epi32(sums[r][v], quad, w[v]);
-        }
+    for (Index k = 0, end = packed.run, runs = packed.runs;; k += packed.run_step - packed.run, end += packed.run_step) {
+        do {
+            HIDE_VALUE(k);
+            UNROLL for (int quad = 0; quad < (in_pairs ? QUAD : DEPTH_MULTIPLE); quad += QUAD) {
+                const __m512i first = _mm512_loadu_si512(w + quad * PANEL_WIDTH);
+                const __m512i second = vectors < 2 ? first : _mm512_loadu_si512(w + (in_pairs ? QUAD : weights.depth + quad) * PANEL_WIDTH);
+                const __m512i channels[] = {in_pairs ? _mm512_unpacklo_epi32(first, second) : first, in_pairs ? _mm512_unpackhi_epi32(first, second) : second};
+                UNROLL for (int r = 0; r < rows; r++) {
+                    __m512i values = in_pairs ? _mm512_broadcastq_epi64(_mm_loadl_epi64((const void *)(x[r] + k))) : _mm512_set1_epi32(read_quad(x[r] + k + quad));
+                    UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = _mm512_dpbusd_epi32(sums[r][v], values, channels[v]);
+                }
+            }
+            w += DEPTH_MULTIPLE * PANEL_WIDTH;
+        } while ((k += DEPTH_MULTIPLE) < end);
+        if (--runs == 0)
+            return;
+    }
+}
+
+INLINE DOT_TARGET void multiply_rows(Ints sums[DOT_ROWS][DOT_VECTORS], const Ints *starts, PackedRows packed, QuadWeights weights, const int rows, const int vectors) {
+    /* A tile of one vector would load as often as it multiplies. Pairs halve that, and repay their cost if deep. */
+    if (vectors == 2 || weights.depth < 64) {
+        UNROLL for (int i = 0; i < rows * vectors; i++) sums[i / vectors][i % vectors] = starts[i % vectors];
+        DOT(sum_products)(sums, packed, weights, rows, vectors, false);
+        return;
+    }
+    UNROLL for (int r = 0; r < rows; r++) {
+        sums[r][0] = _mm512_unpacklo_epi32(*starts, _mm512_setzero_si512());
+        sums[r][1] = _mm512_unpackhi_epi32(*starts, _mm512_setzero_si512());
+    }
+    DOT(sum_products)(sums, packed, weights, rows, 2, true);
+    UNROLL for (int r = 0; r < rows; r++) {
+        const __m512 low = _mm512_castsi512_ps(sums[r][0]), high = _mm512_castsi512_ps(sums[r][1]);
+        sums[r][0] = ints_add(_mm512_castps_si512(_mm512_shuffle_ps(low, high, _MM_SHUFFLE(2, 0, 2, 0))), _mm512_castps_si512(_mm512_shuffle_ps(low, high, _MM_SHUFFLE(3, 1, 3, 1))));
     }
 }
 
