@@ -243,7 +243,14 @@ _INPUT_ZERO_POINT = Attribute("input_zero_point", -128, 127)
 _STORING = tuple(Attribute(name, -128, 127) for name in ("zero_point", "low", "high"))
 _WEIGHT_TYPES = (_REAL, ElementType.FLOAT16, _BYTE)
 
-COPY = Kernel(1, "copy", _FIXED_WIDTH, (Operand("output", "="), Operand("input", "=")), vector_types=None)
+COPY = Kernel(
+    1,
+    "copy",
+    _FIXED_WIDTH,
+    (Operand("output", "="), Operand("input", "=")),
+    vector_types=_FIXED_WIDTH,
+    shared_sources=("shuffles",),
+)
 ELEMENTWISE = Kernel(
     2,
     "elementwise",
@@ -512,7 +519,8 @@ LOOKUP = Kernel(
         Operand(name, axes, dense_axes=1) for name, axes in (("output", "n"), ("input", "n"), ("table", "t"))
     ),
     relation=lambda axes: axes["t"] == 256,
-    vector_types=None,
+    vector_types=(_BYTE,),
+    shared_sources=("shuffles",),
 )
 QUANTISE = Kernel(
     26,

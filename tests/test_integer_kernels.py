@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from onnx import TensorProto
 from support.engines import INTEGER_ENGINES, kernels_of, run_in_engine
 from support.models import ModelBuilder, assert_same_outputs, run_onnxruntime
 from support.tools import real_model
@@ -102,6 +103,8 @@ def pairwise(m):
         yield m.stored(m.Relu(y) if length % 2 else y)
     for shape in ((5, 1, 1), (1, 7, 1), (19,), (5, 1, 19), ()):
         yield m.stored(m.Sub(m.real_input(*shape), m.real_input(5, 7, 19, dtype=np.uint8)))
+    yield m.stored(m.Mul(m.real_input(3, 401, 37), m.real_input(3, 1, 37)))
+    yield m.stored(m.Add(m.real_input(2001, 1), m.real_input(17)))
     yield m.stored(m.Add(m.Transpose(m.real_input(33, 41)), m.real_input(41, 33)))
     yield m.stored(
         m.Mul(m.real_input(4, 19), m.DequantizeLinear(m.bytes(19, dtype=np.uint8), 0.01, np.uint8(3)))
@@ -130,6 +133,8 @@ def lookup(m):
     for length, dtype in itertools.product((1, 17, 5000), (np.int8, np.uint8)):
         x = m.real_input(length, dtype=dtype)
         yield from (m.stored(y, dtype=dtype) for y in (x, m.HardSwish(x), m.Mul(x, m.Sigmoid(x))))
+        pixels = m.Cast(m.input(length, dtype=dtype), to=TensorProto.FLOAT)
+        yield m.stored(m.Sub(m.Div(pixels, 127.5), 1.0), 0.011)
     yield m.QuantizeLinear(
         m.DequantizeLinear(m.input(5003, dtype=np.uint8), 0.5, np.uint8(128)), 0.5, np.int8(0)
     )

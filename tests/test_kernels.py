@@ -78,6 +78,11 @@ def pool(m):
         yield m.AveragePool(
             x, kernel_shape=taps, ceil_mode=ceil_mode, count_include_pad=channels % 2, **window
         )
+    for channels, (taps, stride) in itertools.product((3, 16, 21, 70), ((2, 2), (3, 2), (3, 1))):
+        x = m.input(1, channels, 5, 20 + channels % 7)
+        window = {"kernel_shape": [taps] * 2, "strides": [stride] * 2, "pads": [taps // 3] * 4}
+        yield m.MaxPool(x, **window)
+        yield m.AveragePool(x, count_include_pad=channels % 2, **window)
     yield m.MaxPool(m.input(1, 20, 60, 60), kernel_shape=[3, 2], dilations=[2, 3])
 
 
@@ -100,11 +105,15 @@ def reduce(m):
     ):
         x = m.input(3, 5, width)
         yield from (getattr(m, operator)(x, axes) for axes in ([1], [2], [0, 2]))
+    for operator in ("ReduceMean", "ReduceMax", "ReduceMin"):
+        yield getattr(m, operator)(m.input(2, 301, 83), [1])
 
 
 def softmax(m):
     for width in (*WIDTHS, 1001, 9000):
         yield m.Softmax(m.Mul(m.input(3, width), 30.0))
+    for rows, width in itertools.product((64, 203), (2, 7)):
+        yield m.Softmax(m.Mul(m.input(rows, width), 30.0))
     yield m.Softmax(m.input(2, 9, 300), axis=1)
 
 
@@ -118,6 +127,13 @@ def copy(m):
         yield m.Slice(x, [-1, -1], [-99, -99], [0, 1], [-2, -1])
         yield m.Pad(x, [1, 2, 0, 1], 0.5)
         yield m.Expand(x, [3, 1, 1])
+    for dtype, pixels in itertools.product((np.int8, np.int16, np.float32), (3, 16, 37, 1100)):
+        yield m.Transpose(m.input(2, 3, pixels, dtype=dtype), perm=[0, 2, 1])
+    for dtype, width in itertools.product(
+        (np.int8, np.float32, np.int64), (2, 7, 8, 15, 16, 17, 64, 65, 257)
+    ):
+        x = m.input(35, width, dtype=dtype)
+        yield m.Pad(x, [0, 0, 0, width], np.array(3, dtype))
 
 
 def matmul(m):
@@ -147,6 +163,7 @@ def gather(m):
         x = m.input(4, 5, 6, dtype=dtype)
         yield m.Gather(x, m.input(2, 3, dtype=np.int32), axis=axis)
         yield m.GatherElements(x, m.input(3, 4, 5, dtype=np.int64), axis=axis)
+    yield m.Gather(m.input(7, 5, 900), m.input(11, dtype=np.int64), axis=1)
 
 
 def scatter(m):

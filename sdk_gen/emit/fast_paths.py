@@ -3,11 +3,14 @@
 Each has a general path behind it, so a library without one still runs any model that its kernels cover.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from runtime_py import catalogue
-from runtime_py.program import Program, Step
+from runtime_py.catalogue import Kernel
+from runtime_py.program import MAX_ELEMENTS, Program, Step
+
+_SHORT_RUN = 256
 
 
 def _slides(taps: int, stride: int, program: Program, step: Step) -> bool:
@@ -19,8 +22,45 @@ def _slides(taps: int, stride: int, program: Program, step: Step) -> bool:
     return (program.sizes[step.operands[2].shape[1]], window["stride_x"]) == (taps, stride)
 
 
+def _sizes(program: Program, indices: Sequence[int]) -> list[int]:
+    """One that is known only at run time is negative."""
+    return [program.sizes[index] for index in indices]
+
+
+def _interleaves_three_planes(program: Program, step: Step) -> bool:
+    if step.kernel != catalogue.COPY.number:
+        return False
+    source = step.operands[1]
+    return _sizes(program, source.shape[-1:]) == [3] and _sizes(program, source.strides[-2:-1]) == [1]
+
+
+def _copies_short_runs(program: Program, step: Step) -> bool:
+    if step.kernel != catalogue.COPY.number or len((source := step.operands[1]).shape) < 2:
+        return False
+    length, stride = _sizes(program, (source.shape[-1], source.strides[-1]))
+    return stride in (0, 1) and 1 < length <= _SHORT_RUN
+
+
+def _has_axis(kernel: Kernel, operand: int, axis: int, lengths: range, program: Program, step: Step) -> bool:
+    """An axis of unknown length is taken to be long."""
+    if step.kernel != kernel.number:
+        return False
+    length = program.sizes[step.operands[operand].shape[axis]]
+    return (MAX_ELEMENTS if length < 0 else length) in lengths
+
+
+def _at_least(length: int) -> range:
+    return range(length, MAX_ELEMENTS + 1)
+
+
 _FAST_PATHS: dict[str, Callable[[Program, Step], bool]] = {
-    f"SLIDE_{taps}_BY_{stride}": partial(_slides, taps, stride) for taps in (3, 5) for stride in (1, 2)
+    **{f"SLIDE_{taps}_BY_{stride}": partial(_slides, taps, stride) for taps in (3, 5) for stride in (1, 2)},
+    "THREE_PLANES": _interleaves_three_planes,
+    "SHORT_RUNS": _copies_short_runs,
+    "SLIDING_POOLS": partial(_has_axis, catalogue.POOL, 0, 2, _at_least(4)),
+    "LONG_REDUCTIONS": partial(_has_axis, catalogue.REDUCE, 1, 1, _at_least(64)),
+    "NARROW_SOFTMAX": partial(_has_axis, catalogue.SOFTMAX, 0, 1, range(8)),
+    "LONG_SOFTMAX": partial(_has_axis, catalogue.SOFTMAX, 0, 1, _at_least(2048)),
 }
 
 

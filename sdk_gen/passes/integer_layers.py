@@ -65,8 +65,13 @@ def _stored(x: Value) -> _Stored | None:
     return None
 
 
+def _is_cast_of_bytes(x: Value) -> bool:
+    is_cast = isinstance(x.op, ops.Call) and x.op.kernel == catalogue.CAST
+    return is_cast and x.type == _REAL and x.operands[0].type in (_BYTE, ElementType.UINT8)
+
+
 def _as_table(y: Value) -> tuple[Value, Array] | None:
-    """The int8 tensor of which this is an elementwise function, and that function's value for each bit pattern."""
+    """The tensor of bytes of which this is an elementwise function, and that function's value for each bit pattern."""
     tables: dict[Value, Array] = {}
     sources, pending = set[Value](), [y]
     while pending and len(tables) + len(pending) <= _MOST_CHAINED:
@@ -76,6 +81,9 @@ def _as_table(y: Value) -> tuple[Value, Array] | None:
         elif isinstance(x.op, ops.Dequantise) and (stored := _stored(x)):
             sources.add(stored.values)
             tables[x] = (_EVERY_BYTE.astype(np.float32) - np.float32(stored.zero_point)) * stored.scale
+        elif _is_cast_of_bytes(x):
+            sources.add(x.operands[0])
+            tables[x] = _EVERY_BYTE.view(x.operands[0].type.dtype).astype(np.float32)
         elif not isinstance(x.op, ops.Elementwise):
             return None
         elif missing := [operand for operand in x.operands if operand not in tables]:
@@ -197,7 +205,7 @@ def _reduction(y: Value, reduce: ops.Reduce, x: _Stored, target: _Target) -> Val
 
 
 def _softmax(y: Value, axis: int, target: _Target) -> Value | None:
-    if not (found := _as_table(y.operands[0])):
+    if not (found := _as_table(y.operands[0])) or found[0].type != _BYTE:
         return None
     x, values = found[0], np.roll(found[1], 128).astype(np.float64)
     step = (values[-1] - values[0]) / 255

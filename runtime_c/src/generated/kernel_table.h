@@ -27,7 +27,7 @@ static const Kernel kernels[] = {
         .parameter_count = 0,
         .operands[COPY_OUTPUT] = {"=", 0, LAYOUT_PLAIN, OWN_TYPE},
         .operands[COPY_INPUT] = {"=", 0, LAYOUT_PLAIN, OWN_TYPE},
-        .run = ANY_ISA(run_copy),
+        .run = EACH_ISA(run_copy),
     },
     {
         .number = KERNEL_ELEMENTWISE,
@@ -725,7 +725,7 @@ static const Kernel kernels[] = {
         .operands[LOOKUP_INPUT] = {"n", 1, LAYOUT_PLAIN, OWN_TYPE},
         .operands[LOOKUP_TABLE] = {"t", 1, LAYOUT_PLAIN, OWN_TYPE},
         .prepare = prepare_lookup,
-        .run = ANY_ISA(run_lookup),
+        .run = EACH_ISA(run_lookup),
     },
     {
         .number = KERNEL_QUANTISE,

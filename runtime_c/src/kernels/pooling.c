@@ -52,6 +52,15 @@ INLINE PoolWindow find_pool_window(const Pooling *pooling, Index batch, Index y,
     };
 }
 
+/* How many outputs, from x on, have windows with all their columns inside the input. */
+INLINE Index count_whole_windows(const Pooling *pooling, Index x) {
+    const WindowAxis *axis = &pooling->axes[1];
+    Index start = x * axis->stride - axis->pad,
+          room = axis->length - 1 - (axis->taps - 1) * axis->dilation - start;
+    return start < 0 || room < 0 ? 0
+                                 : lesser(room / axis->stride + 1, pooling->output->shape[COLUMN_AXIS] - x);
+}
+
 static void share_pooling(const Call *call, RangeFunction *rows) {
     const Tensor *output = &call->operands[0];
     float taps = (float)call->attributes[POOLING_TAPS] * (float)call->attributes[POOLING_TAPS + 1];

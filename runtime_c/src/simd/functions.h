@@ -2,6 +2,7 @@
 
 #define vec_copy ISA(vec_copy)
 #define vec_exp ISA(vec_exp)
+#define vec_exp_of_negative ISA(vec_exp_of_negative)
 #define vec_sigmoid ISA(vec_sigmoid)
 #define vec_tanh ISA(vec_tanh)
 #define vec_erf ISA(vec_erf)
@@ -23,20 +24,34 @@ VECTOR_FUNCTION Vec ISA(with_sign_of)(Vec x, Vec positive) {
     return vec_if_less(x, vec_splat(0), vec_subtract(vec_splat(0), positive), positive);
 }
 
-/* e^x = 2^n e^r, where n is whole and r is within half of ln 2, so that a short Taylor series will do. */
-VECTOR_FUNCTION Vec vec_exp(Vec x) {
+/* Below this e^x is taken to be zero, since subnormal numbers are very slow on some processors. */
+#define LEAST_EXPONENT -87.33f
+
+/* e^x = 2^n e^r, where n is whole and r is within half of ln 2, so that a short Taylor series will do.
+ * This finds n, and returns e^r. */
+VECTOR_FUNCTION Vec ISA(split_exp)(Vec x, Vec *n) {
     static const float series[] = {1.f / 5040, 1.f / 720, 1.f / 120, 1.f / 24, 1.f / 6, 1.f / 2, 1, 1};
-    /* Below this the result is zero, since subnormal numbers are very slow on some processors. */
-    const Vec least = vec_splat(-87.33f);
-    Vec bounded = vec_clamp(x, least, vec_splat(89));
-    Vec n = vec_round(vec_multiply(bounded, vec_splat(1.44269504f)));
+    *n = vec_round(vec_multiply(x, vec_splat(1.44269504f)));
     /* ln 2 comes in two parts, the first short enough that its product with n is exact. */
-    Vec r = vec_multiply_add(n, vec_splat(-0.693145752f), bounded);
-    r = vec_multiply_add(n, vec_splat(-1.42860677e-6f), r);
+    Vec r = vec_multiply_add(*n, vec_splat(-0.693145752f), x);
+    r = vec_multiply_add(*n, vec_splat(-1.42860677e-6f), r);
+    return ISA(evaluate_polynomial)(r, series, COUNT_OF(series));
+}
+
+VECTOR_FUNCTION Vec vec_exp(Vec x) {
+    const Vec least = vec_splat(LEAST_EXPONENT);
+    Vec n, rest = ISA(split_exp)(vec_clamp(x, least, vec_splat(89)), &n);
     /* 2^128 is not a float, so the scaling is in two halves. */
     Vec half = vec_round(vec_multiply(n, vec_splat(0.5f)));
-    Vec scaled = vec_multiply(ISA(evaluate_polynomial)(r, series, COUNT_OF(series)), vec_power_of_two(half));
+    Vec scaled = vec_multiply(rest, vec_power_of_two(half));
     return vec_if_less(x, least, vec_splat(0), vec_multiply(scaled, vec_power_of_two(vec_subtract(n, half))));
+}
+
+/* Quicker, where x is not above zero. */
+VECTOR_FUNCTION Vec vec_exp_of_negative(Vec x) {
+    const Vec least = vec_splat(LEAST_EXPONENT);
+    Vec n, rest = ISA(split_exp)(vec_max(x, least), &n);
+    return vec_if_less(x, least, vec_splat(0), vec_multiply(rest, vec_power_of_two(n)));
 }
 
 VECTOR_FUNCTION Vec vec_sigmoid(Vec x) {

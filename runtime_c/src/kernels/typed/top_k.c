@@ -35,6 +35,20 @@ static void TYPED(sink_in_heap)(const TYPED(Heap) * heap, Index hole, Index leng
     positions[hole * heap->step] = position;
 }
 
+/* Passes over the values from position i on that are plainly no better than the worst kept, as most are. */
+static Index TYPED(find_candidate)(const TYPED(Heap) * heap, Index i) {
+    const Tensor *input = heap->input;
+    const Index length = input->shape[1], step = input->strides[1];
+    const Number worst = TYPED(load)(input, heap->first_value + (Index)heap->positions[0] * step);
+    if (heap->largest)
+        while (i < length && TYPED(load)(input, heap->first_value + i * step) <= worst)
+            i++;
+    else
+        while (i < length && TYPED(load)(input, heap->first_value + i * step) >= worst)
+            i++;
+    return i;
+}
+
 static void TYPED(run_top_k)(const Call *call) {
     const Tensor *output = &call->operands[TOP_K_OUTPUT], *input = &call->operands[TOP_K_INPUT];
     const Index k = output->shape[1];
@@ -45,7 +59,7 @@ static void TYPED(run_top_k)(const Call *call) {
                 (int64_t *)output->data + offset_at(output, a, 0, c), call->attributes[TOP_K_LARGEST]};
         for (Index i = k; i-- > 0;)
             TYPED(sink_in_heap)(&heap, i, k, i);
-        for (Index i = k; i < input->shape[1]; i++)
+        for (Index i = k; (i = TYPED(find_candidate)(&heap, i)) < input->shape[1]; i++)
             if (TYPED(is_better)(&heap, i, heap.positions[0]))
                 TYPED(sink_in_heap)(&heap, 0, k, i);
         for (Index length = k - 1; length > 0; length--) {
