@@ -269,7 +269,7 @@ CONV = Kernel(
     takes_expression=True,
     relation=_conv_fits,
     vector_types=_WEIGHT_TYPES,
-    shared_sources=("window", "cursor", "expression", "panels", "widening"),
+    shared_sources=("window", "cursor", "expression", "panels", "widening", "winograd"),
 )
 DEPTHWISE = Kernel(
     4,

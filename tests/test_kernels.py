@@ -14,6 +14,8 @@ from support.models import ModelBuilder, assert_same_outputs, random_inputs, run
 
 import runtime_py
 import sdk_gen
+from sdk_gen.emit.fast_paths import choose_fast_paths
+from sdk_gen.model import program_of
 
 # Around each vector width and tile width.
 WIDTHS = (1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 24, 31, 32, 33, 48, 49)
@@ -49,6 +51,28 @@ def conv(m):
     yield m.Conv(m.input(1, 2, 2, 2), m.random(5, 2, 3, 3), pads=[5] * 4)
     x = m.input(1, 4, 9, 9)
     yield m.Concat(*(m.Relu(m.Conv(x, m.random(n, 4, 3, 3))) for n in (3, 17, 32)), axis=1)
+
+
+def winograd(m):
+    def layer(x, depth, channels, pads=(1, 1, 1, 1)):
+        weights = np.rint(2 * m.random(channels, depth, 3, 3))
+        return m.Conv(x, weights, np.rint(9 * m.random(channels)), pads=pads)
+
+    # Tiles that are whole and that overhang, in every mix of groups.
+    images = ((1, 8, 16), (2, 3, 23), (1, 31, 3), (3, 7, 8), (1, 14, 15), (1, 11, 21), (1, 13, 20))
+    for index, channels in enumerate(WIDTHS):
+        depth, (batch, *image) = 24 + index * 7 % 53, images[index % len(images)]
+        y = layer(m.input(batch, depth, *image), depth, channels)
+        yield m.Clip(m.Add(y, m.input(batch, channels, *image)), -60.0, 90.0) if index % 3 else y
+    for pads in ((0, 0, 0, 0), (0, 2, 1, 0), (7, 0, 3, 9)):
+        yield layer(m.input(1, 16, 17, 18), 16, 20, pads)
+    # Several blocks, and one that threads share. Each has an expression that depends on the position.
+    for depth, channels, *image in ((17, 18, 45, 39), (130, 100, 7, 7)):
+        yield m.Mul(m.Abs(layer(m.input(1, depth, *image), depth, channels)), m.input(1, channels, *image))
+    # Views with a pixel stride.
+    whole = m.Transpose(m.input(1, 12, 15, 40), perm=[0, 3, 1, 2])
+    parts = [layer(m.Slice(whole, [start], [start + 19], [1]), 19, 9 + start) for start in (0, 21)]
+    yield m.MaxPool(m.Concat(*parts, axis=1), kernel_shape=[2, 2])
 
 
 def depthwise(m):
@@ -198,6 +222,7 @@ SWEEPS = {
     for sweep in (
         pointwise,
         conv,
+        winograd,
         depthwise,
         pool,
         elementwise,
@@ -228,7 +253,9 @@ def prepared(sweep):
 @pytest.mark.parametrize("sweep", SWEEPS)
 def test_numpy_agrees_with_onnxruntime(sweep):
     source, model, inputs, outputs = prepared(sweep)
-    assert {"pointwise": "conv", "rarer_functions": "elementwise"}.get(sweep, sweep) in kernels_of(model)
+    assert {"pointwise": "conv", "winograd": "conv", "rarer_functions": "elementwise"}.get(
+        sweep, sweep
+    ) in kernels_of(model)
     assert_same_outputs(outputs, run_onnxruntime(source, inputs))
 
 
@@ -238,6 +265,43 @@ def test_numpy_agrees_with_onnxruntime(sweep):
 def test_c_agrees_with_numpy(sweep, engine, threads):
     _, model, inputs, outputs = prepared(sweep)
     assert_same_outputs(run_in_engine(engine, model, inputs, threads), outputs)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_the_winograd_sweep_takes_that_path(engine):
+    """On small whole numbers the general path is exact, and Winograd's rounds."""
+    _, model, inputs, _ = prepared("winograd")
+    whole_inputs = {name: np.rint(values) for name, values in inputs.items()}
+    for name, found in run_in_engine(engine, model, whole_inputs, 1).items():
+        assert (found != np.rint(found)).mean() > 0.2, name
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_winograd_spreads_an_infinity_or_a_nan_no_further_than_the_window(engine):
+    m = ModelBuilder()
+    spoilers = (np.inf, -np.inf, np.nan)
+    places = itertools.product(spoilers, ((0, 0), (3, 4), (5, 6), (14, 14)))
+    inputs = {}
+    for spoiler, (row, column) in places:
+        values = inputs[m.input(1, 20, 15, 15)] = m.random(1, 20, 15, 15)
+        values[0, 19, row, column] = spoiler
+    source = m.build(*(m.Relu(m.Conv(x, m.random(18, 20, 3, 3), pads=[1] * 4)) for x in inputs))
+    model = sdk_gen.slim(source)
+    assert_same_outputs(
+        run_in_engine(engine, model, inputs, 2), runtime_py.Session(model.to_bytes()).run(inputs)
+    )
+
+
+def test_winograd_is_built_only_for_a_layer_that_suits_it():
+    def is_built(depth=16, taps=3, **attributes):
+        m = ModelBuilder()
+        x = m.input("batch", depth * attributes.get("group", 1), "height", "width")
+        model = sdk_gen.slim(m.build(m.Conv(x, m.random(8, depth, taps, taps), **attributes)))
+        return choose_fast_paths(program_of(model))["WINOGRAD"]
+
+    assert is_built()
+    others = ({"depth": 15}, {"taps": 5}, {"strides": [2, 1]}, {"dilations": [1, 2]}, {"group": 2})
+    assert not any(is_built(**other) for other in others)
 
 
 @pytest.mark.parametrize("engine", ENGINES)

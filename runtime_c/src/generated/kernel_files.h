@@ -5,6 +5,7 @@
 #include "../kernels/window.c"
 #include "../kernels/panels.c"
 #include "../kernels/widening.c"
+#include "../kernels/winograd.c"
 #include "../kernels/pooling.c"
 #include "../kernels/narrow_floats.c"
 #include "../kernels/indices.c"

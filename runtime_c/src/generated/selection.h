@@ -173,4 +173,5 @@
 #define BUILT_SLIDE_3_BY_2 1
 #define BUILT_SLIDE_5_BY_1 1
 #define BUILT_SLIDE_5_BY_2 1
+#define BUILT_WINOGRAD 1
 #define BUILT_BANDS 1

@@ -73,6 +73,7 @@ COMPACT bool prepare_conv(const Call *call, Scratch *scratch) {
     Conv conv = describe_conv(call);
     scratch->zeros = (uint64_t)conv.run_length * sizeof(float) * (uint64_t)groups;
     scratch->per_thread += lay_out_conv(&conv).end;
+    prepare_winograd(call, scratch);
     return true;
 }
 
@@ -321,6 +322,8 @@ static TARGET void ISA(convolve_block)(const void *context, Index task, void *sc
 }
 
 static void ISA(run_conv)(const Call *call) {
+    if (ISA(try_winograd)(call))
+        return;
     Conv conv = describe_conv(call);
     conv.cut = partition_conv(call, TILE_ROWS, TILE_WIDTH, conv.most_block_pixels, 1);
     run_tasks(call->workers, ISA(convolve_block), &conv, conv.cut.blocks * conv.cut.strip_sets);
