@@ -12,6 +12,9 @@ from sdk_gen.emit.runtime import runtime_sources
 # For each function: what multiplies in its hottest loop, and how many such instructions that loop has.
 LOOPS = {
     "multiply_tall_neon": ("fmla", 96),
+    "multiply_tall_wide_group_neon": ("fmla", 96),
+    "multiply_short_wide_group_neon": ("fmla", 64),
+    "transform_weights_neon": ("fml[as]", 54),
     "depthwise_rows_neon": ("fmla", 80),
     "multiply_tall_tiles_neon": ("sm(?:ull|lal)2?", 32),
     "multiply_tall_tiles_neon_dot": ("sdot", 48),
@@ -66,7 +69,9 @@ def test_nothing_spills(function):
     assert not [line for line in hottest_loop(function) if re.search(r"\[(sp|x29)\b", line)]
 
 
-@pytest.mark.parametrize("function", ["multiply_tall_neon", "multiply_tall_tiles_neon_dot"])
+@pytest.mark.parametrize(
+    "function", ["multiply_tall_neon", "multiply_tall_wide_group_neon", "multiply_tall_tiles_neon_dot"]
+)
 def test_the_matrix_loops_keep_the_multipliers_busy(function, tmp_path):
     *body, jump = hottest_loop(function)
     (tmp_path / "loop.s").write_text("\n".join(["top:", *body, jump.replace(jump.split()[-1], "top"), ""]))

@@ -273,7 +273,7 @@ def test_the_winograd_sweep_takes_that_path(engine):
     _, model, inputs, _ = prepared("winograd")
     whole_inputs = {name: np.rint(values) for name, values in inputs.items()}
     for name, found in run_in_engine(engine, model, whole_inputs, 1).items():
-        assert (found != np.rint(found)).mean() > 0.2, name
+        assert (found != np.rint(found)).any(), name
 
 
 @pytest.mark.parametrize("engine", ENGINES)

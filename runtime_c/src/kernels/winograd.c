@@ -30,6 +30,7 @@ typedef struct {
     const Call *call;
     Index depth, channels;
     Index down, across, tiles; /* Tiles in an image's column, in its row, and in all. */
+    Index units;               /* Of TILE_MULTIPLE tiles. */
     Index most_block_tiles, blocks, strips, strip_sets;
     Index values_step, sums_step; /* From one point to the next. */
     atomic_bool *is_spoilt;
@@ -51,17 +52,16 @@ INLINE Workspace *find_workspace(const Call *call, void *scratch) {
 
 /* Counts the multiply-adds for each weight. Tiles that overhang a small image lose, and so do few channels.
  */
-static bool is_winograd_faster(const Winograd *plan) {
+COMPACT bool is_winograd_faster(const Winograd *plan) {
     /* What it costs to transform a pixel and a weight, for each point. */
     const float pixel = 12, weight = 5;
     float each_tile = 1 + pixel / (float)plan->depth + pixel / (float)greater(plan->channels, PANEL_WIDTH);
-    float each_block = (float)plan->most_block_tiles * each_tile + weight;
-    return POINTS * (float)plan->blocks * each_block <
-           TAPS * TAPS * (float)count_pixels(&plan->call->operands[CONV_OUTPUT]);
+    float cost = (float)plan->units * TILE_MULTIPLE * each_tile + (float)plan->blocks * weight;
+    return POINTS * cost < TAPS * TAPS * (float)count_pixels(&plan->call->operands[CONV_OUTPUT]);
 }
 
-/* False if the method does not apply, or would be slower. sdk_gen/emit/fast_paths.py knows the first part. */
-NOINLINE bool plan_winograd(const Call *call, Winograd *plan) {
+/* False if the method does not apply. sdk_gen/emit/fast_paths.py has the same rule. */
+COMPACT bool plan_winograd(const Call *call, Winograd *plan) {
     enum { LEAST_DEPTH = 16, BLOCK_FLOATS = 128 * 1024, FEWEST_BLOCK_TILES = 24, MOST_BLOCK_TILES = 56 };
     const Tensor *weights = &call->operands[CONV_WEIGHTS], *output = &call->operands[CONV_OUTPUT];
     const Index depth = call->operands[CONV_INPUT].shape[CHANNEL_AXIS];
@@ -79,18 +79,20 @@ NOINLINE bool plan_winograd(const Call *call, Winograd *plan) {
                        .down = divide_up(output->shape[ROW_AXIS], TILE_SIDE),
                        .across = divide_up(output->shape[COLUMN_AXIS], TILE_SIDE)};
     plan->tiles = output->shape[BATCH_AXIS] * plan->down * plan->across;
-    Index units = divide_up(plan->tiles, TILE_MULTIPLE);
+    plan->units = divide_up(plan->tiles, TILE_MULTIPLE);
     /* A block's values should stay in the cache, unless there are so many weights that it matters more to
      * transform them seldom. */
     Index fitting = greater(BLOCK_FLOATS / POINTS / depth, greater(plan->channels / 2, FEWEST_BLOCK_TILES));
-    plan->blocks = divide_up(units, lesser(fitting, MOST_BLOCK_TILES) / TILE_MULTIPLE);
-    plan->most_block_tiles = divide_up(units, plan->blocks) * TILE_MULTIPLE;
+    plan->most_block_tiles =
+        lesser(lesser(fitting, MOST_BLOCK_TILES) / TILE_MULTIPLE, plan->units) * TILE_MULTIPLE;
+    plan->blocks = divide_up(plan->tiles, plan->most_block_tiles);
     plan->values_step = plan->most_block_tiles * SLICE + ODD_LINE;
     plan->sums_step = plan->most_block_tiles * WIDEST_STRIP + ODD_LINE;
-    return is_winograd_faster(plan);
+    return true;
 }
 
-/* Raises what the general path has asked for, since either may run. */
+/* Raises what the general path has asked for, since either may run. It is enough for any band of
+ * the image too. */
 INLINE void prepare_winograd(const Call *call, Scratch *scratch) {
     Winograd plan;
     if (!BUILT_WINOGRAD || !plan_winograd(call, &plan))
@@ -121,7 +123,8 @@ INLINE const float *find_weights(const Winograd *plan, Index channel, Index k) {
 
 #define TALL_GROUP (TILE_ROWS + TILE_ROWS % 2)
 #define SHORT_GROUP 4
-#define STRIP_WIDTH (TILE_VECTORS * LANES)
+#define STRIP_VECTORS (TILE_VECTORS - TILE_VECTORS % 2)
+#define STRIP_WIDTH (STRIP_VECTORS * LANES)
 
 VECTOR_FUNCTION Vec ISA(add_times)(Vec sum, float factor, Vec x) {
     return vec_multiply_add(x, vec_splat(factor), sum);
@@ -225,7 +228,7 @@ NOINLINE TARGET void ISA(transform_input)(const Winograd *plan, Index tile, floa
 /* Adds one slice's products to a group of tiles' sums at one point, or starts them. */
 VECTOR_FUNCTION void ISA(multiply_group)(const float *values, const float *factors, Index count, float *totals, bool starts,
                                          const int tiles, const int vectors) {
-    Vec sums[TALL_GROUP][TILE_VECTORS];
+    Vec sums[TALL_GROUP][STRIP_VECTORS];
     UNROLL for (int t = 0; t < tiles; t++) {
         UNROLL for (int v = 0; v < vectors; v++) sums[t][v] = vec_splat(0);
     }
@@ -243,7 +246,7 @@ VECTOR_FUNCTION void ISA(multiply_group)(const float *values, const float *facto
     }
 #endif
     for (; values < end; values++, factors += STRIP_WIDTH) {
-        Vec w[TILE_VECTORS];
+        Vec w[STRIP_VECTORS];
         UNROLL for (int v = 0; v < vectors; v++) w[v] = vec_load(factors + v * LANES);
         UNROLL for (int t = 0; t < tiles; t++) {
             Vec value = vec_splat(values[t * SLICE]);
@@ -266,10 +269,10 @@ VECTOR_FUNCTION void ISA(multiply_group)(const float *values, const float *facto
                                    bool starts) {                                                         \
         ISA(multiply_group)(values, factors, count, totals, starts, tiles, vectors);                      \
     }
-GROUP_FUNCTION(multiply_tall_wide_group, TALL_GROUP, TILE_VECTORS)
-GROUP_FUNCTION(multiply_short_wide_group, SHORT_GROUP, TILE_VECTORS)
-GROUP_FUNCTION(multiply_tall_narrow_group, TALL_GROUP, TILE_VECTORS / 2)
-GROUP_FUNCTION(multiply_short_narrow_group, SHORT_GROUP, TILE_VECTORS / 2)
+GROUP_FUNCTION(multiply_tall_wide_group, TALL_GROUP, STRIP_VECTORS)
+GROUP_FUNCTION(multiply_short_wide_group, SHORT_GROUP, STRIP_VECTORS)
+GROUP_FUNCTION(multiply_tall_narrow_group, TALL_GROUP, STRIP_VECTORS / 2)
+GROUP_FUNCTION(multiply_short_narrow_group, SHORT_GROUP, STRIP_VECTORS / 2)
 #undef GROUP_FUNCTION
 
 /* Fetches one point's share of the weights that will be transformed next, so that none is waited for. */
@@ -366,9 +369,9 @@ VECTOR_FUNCTION void ISA(finish_tiles)(const Winograd *plan, Index tile, Index e
 
 static TARGET void ISA(convolve_tiles)(const void *context, Index task, void *scratch) {
     const Winograd *plan = context;
-    const Index block = task / plan->strip_sets, set = task % plan->strip_sets, units = divide_up(plan->tiles, TILE_MULTIPLE);
-    const Index first = part_start(units, plan->blocks, block) * TILE_MULTIPLE;
-    const Index padded = part_start(units, plan->blocks, block + 1) * TILE_MULTIPLE - first, count = lesser(padded, plan->tiles - first);
+    const Index block = task / plan->strip_sets, set = task % plan->strip_sets;
+    const Index first = part_start(plan->units, plan->blocks, block) * TILE_MULTIPLE;
+    const Index padded = part_start(plan->units, plan->blocks, block + 1) * TILE_MULTIPLE - first, count = lesser(padded, plan->tiles - first);
     Workspace *space = find_workspace(plan->call, scratch);
     float *sums = space->sums_and_values, *values = sums + POINTS * plan->sums_step;
     /* The last tile is repeated to fill its group. */
@@ -392,7 +395,7 @@ static TARGET void ISA(convolve_tiles)(const void *context, Index task, void *sc
  * spoils every tile that it touches, and there only the pixels that it should. */
 INLINE bool ISA(try_winograd)(const Call *call) {
     Winograd plan;
-    if (!BUILT_WINOGRAD || !plan_winograd(call, &plan))
+    if (!BUILT_WINOGRAD || !plan_winograd(call, &plan) || !is_winograd_faster(&plan))
         return false;
     atomic_bool is_spoilt = false;
     plan.is_spoilt = &is_spoilt;
@@ -400,7 +403,7 @@ INLINE bool ISA(try_winograd)(const Call *call) {
     /* With too few strips to go round, the threads get equal numbers of blocks. */
     const Index threads = call->workers->count;
     if (plan.strips < threads)
-        plan.blocks = lesser(divide_up(plan.blocks, threads) * threads, divide_up(plan.tiles, TILE_MULTIPLE));
+        plan.blocks = lesser(divide_up(plan.blocks, threads) * threads, plan.units);
     /* Threads that share a block each transform its input, but only their own weights. */
     float cost = (float)plan.tiles * (float)plan.depth * (float)plan.channels * POINTS;
     Index tasks = count_tasks(call->workers, cost, plan.blocks * plan.strips);
@@ -413,6 +416,7 @@ INLINE bool ISA(try_winograd)(const Call *call) {
 
 #undef TALL_GROUP
 #undef SHORT_GROUP
+#undef STRIP_VECTORS
 #undef STRIP_WIDTH
 
 #endif
