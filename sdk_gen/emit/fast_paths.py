@@ -6,20 +6,39 @@ Each has a general path behind it, so a library without one still runs any model
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from runtime_py import catalogue
+from runtime_py import ElementType, catalogue
 from runtime_py.catalogue import Kernel
 from runtime_py.program import MAX_ELEMENTS, Program, Step
 
 _SHORT_RUN = 256
 
+_LEAST_WINOGRAD_DEPTH = 16
+
+
+def _window(program: Program, step: Step) -> dict[str, int]:
+    return {
+        rule.name: program.sizes[index] for rule, index in zip(catalogue.WINDOW, step.attributes, strict=True)
+    }
+
 
 def _slides(taps: int, stride: int, program: Program, step: Step) -> bool:
     if step.kernel != catalogue.DEPTHWISE.number:
         return False
-    window = {
-        rule.name: program.sizes[index] for rule, index in zip(catalogue.WINDOW, step.attributes, strict=True)
-    }
-    return (program.sizes[step.operands[2].shape[1]], window["stride_x"]) == (taps, stride)
+    return (program.sizes[step.operands[2].shape[1]], _window(program, step)["stride_x"]) == (taps, stride)
+
+
+def _suits_winograd(program: Program, step: Step) -> bool:
+    """Whether the weights and the window do. kernels/winograd.c weighs the image's size when the layer runs."""
+    if step.kernel != catalogue.CONV.number:
+        return False
+    weights, window = step.operands[2], _window(program, step)
+    groups, _, rows, columns, depth, _ = (program.sizes[index] for index in weights.shape)
+    return (
+        program.buffers[weights.buffer].type == ElementType.FLOAT32
+        and (groups, rows, columns) == (1, 3, 3)
+        and depth >= _LEAST_WINOGRAD_DEPTH
+        and all(window[f"{name}_{axis}"] == 1 for name in ("stride", "dilation") for axis in "yx")
+    )
 
 
 def _sizes(program: Program, indices: Sequence[int]) -> list[int]:
@@ -61,10 +80,9 @@ _FAST_PATHS: dict[str, Callable[[Program, Step], bool]] = {
     "LONG_REDUCTIONS": partial(_has_axis, catalogue.REDUCE, 1, 1, _at_least(64)),
     "NARROW_SOFTMAX": partial(_has_axis, catalogue.SOFTMAX, 0, 1, range(8)),
     "LONG_SOFTMAX": partial(_has_axis, catalogue.SOFTMAX, 0, 1, _at_least(2048)),
+    "BANDS": lambda _, step: step.window_rows > 0,
+    "WINOGRAD": _suits_winograd,
 }
-
-
-_FAST_PATHS["BANDS"] = lambda program, step: step.window_rows > 0
 
 
 def choose_fast_paths(program: Program | None) -> dict[str, bool]:
