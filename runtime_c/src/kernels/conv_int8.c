@@ -197,6 +197,11 @@ INLINE DOT_TARGET void DOT(multiply_byte_tiles)(const ByteStrip *strip, Index fi
             continue;
         }
         const Scales scales[] = {load_scales(strip->scales), load_scales(strip->scales + (vectors - 1) * INT_LANES)};
+        /* Where rows of one vector touch, two of them are stored as one row of two. */
+        if (IS_MASKING_FREE && vectors == 1 && step == INT_LANES && last_count == INT_LANES) {
+            UNROLL for (int r = 0; r < rows; r += 2, to += 2 * step) store_two_rescaled(to, (const Ints[]){sums[r][0], sums[r + 1][0]}, scales, storing, INT_LANES);
+            continue;
+        }
         UNROLL for (int r = 0; r < rows; r++, to += step) {
             if (vectors == 2)
                 store_two_rescaled(to, sums[r], scales, storing, last_count);

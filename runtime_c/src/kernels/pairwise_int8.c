@@ -61,11 +61,14 @@ static TARGET void ISA(combine_bytes)(const Call *call, Index first, Index end, 
             const int8_t *left = block.starts[1] + row * block.row_steps[1],
                          *right = block.starts[2] + row * block.row_steps[2];
             Index i = 0;
-            for (const Index whole = is_plain_sum ? count - count % INT_LANES : 0; i < whole;
-                 i += INT_LANES) {
-                Ints sum = ints_add(bias, ints_multiply(ints_load_bytes(right + i, INT_LANES), right_factor));
-                sum = ints_add(sum, ints_multiply(ints_load_bytes(left + i, INT_LANES), left_factor));
-                store_rescaled(to + i, sum, scales, storing, INT_LANES);
+            for (const Index whole = is_plain_sum ? count - count % (2 * INT_LANES) : 0; i < whole;
+                 i += 2 * INT_LANES) {
+                Ints sums[2];
+    UNROLL for (int v = 0; v < 2; v++) {
+                    Ints a = ints_load_bytes(left + i + v * INT_LANES, INT_LANES), b = ints_load_bytes(right + i + v * INT_LANES, INT_LANES);
+                    sums[v] = ints_add(ints_add(bias, ints_multiply(b, right_factor)), ints_multiply(a, left_factor));
+                }
+                store_two_rescaled(to + i, sums, (const Scales[]){scales, scales}, storing, INT_LANES);
             }
             for (; i < count; i += INT_LANES) {
                 Ints a = ISA(load_run)(left + i * left_step, left_step, count - i),
