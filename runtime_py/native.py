@@ -121,7 +121,7 @@ class Library:
 
 def _word_before_version(path: Path) -> str:
     """The file is mapped, so that only the pages up to that text are read."""
-    with open(path, "rb", buffering=0) as file:
+    with path.open("rb", buffering=0) as file:
         if not os.fstat(file.fileno()).st_size:
             return ""
         with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as contents:
@@ -166,9 +166,9 @@ def _point_to_strings(array: Array, texts: list[bytes]) -> Array:
 
 
 def _address_of(array: Array) -> int:
-    """`array.ctypes` takes three times as long, but only it serves an empty or read-only array."""
-    if array.size and array.flags.writeable:
-        return addressof(c_char.from_buffer(array))
+    """`array.ctypes` takes three times as long, but only it serves an empty or read-only array, or an added type."""
+    if array.size and array.flags.writeable and array.dtype.isbuiltin == 1:
+        return addressof(c_char.from_buffer(array.data))
     return int(array.ctypes.data)
 
 
@@ -188,7 +188,7 @@ class _Input:
             kept.append(array)
         if array.shape != self._shape:
             self._shape = None  # In case a signal's handler raises part of the way through.
-            self._lengths[: array.ndim] = array.shape
+            self._lengths[: array.ndim] = list(array.shape)
             self._tensor.byte_size = array.nbytes
             self._shape = array.shape
         self._tensor.data = _address_of(array)
@@ -209,14 +209,14 @@ class _Output:
         if self._find():
             raise self._error.as_exception()
         tensor = self._tensor
-        shape = self._fixed_shape or tensor.shape[: tensor.rank]
+        shape: Any = self._fixed_shape or tensor.shape[: tensor.rank]
         if self._holds_strings:
             strings = ctypes.cast(tensor.data, POINTER(_String))[: math.prod(shape)]
             texts = [ctypes.string_at(text.data, text.length).decode(errors="replace") for text in strings]
             return np.array(texts, object).reshape(shape)
         place = tensor.data, shape
         if place != self._borrowed[0]:
-            memory = _AnyBytes.from_address(tensor.data or 0)
+            memory: Any = _AnyBytes.from_address(tensor.data or 0)
             self._borrowed = place, np.ndarray(shape, self._dtype, memory)
         return self._borrowed[1].copy()
 

@@ -14,6 +14,7 @@ from support.models import ModelBuilder, assert_same_outputs, random_inputs, run
 
 import runtime_py
 import sdk_gen
+from sdk_gen.emit import selection
 from sdk_gen.emit.fast_paths import choose_fast_paths
 from sdk_gen.model import program_of
 
@@ -282,6 +283,16 @@ def test_numpy_agrees_with_onnxruntime(sweep):
 def test_c_agrees_with_numpy(sweep, engine, threads):
     _, model, inputs, outputs = prepared(sweep)
     assert_same_outputs(run_in_engine(engine, model, inputs, threads), outputs)
+
+
+@pytest.mark.parametrize("sweep", ["pool", "reduce", "softmax", "copy"])
+def test_the_general_path_does_all_that_fast_paths_do(sweep, monkeypatch):
+    _, model, inputs, outputs = prepared(sweep)
+    monkeypatch.setattr(
+        selection, "choose_fast_paths", lambda _: dict.fromkeys(choose_fast_paths(None), False)
+    )
+    session = runtime_py.Session(model.to_bytes(), library=sdk_gen.host_library(model))
+    assert_same_outputs(session.run(inputs), outputs)
 
 
 @pytest.mark.parametrize("engine", ENGINES)

@@ -154,6 +154,43 @@ def test_threads_that_share_a_session_get_their_own_answers(session, source):
             assert_same_outputs(found, wanted)
 
 
+def test_outputs_outlast_later_runs_and_the_session(session, source):
+    cases = [random_inputs(session.inputs, seed, batch=batch) for seed, batch in enumerate((1, 1, 3, 1))]
+    results = [session.run(case) for case in cases]
+    assert [y.shape[0] for y in session.run(random_inputs(session.inputs, batch=0)).values()] == [0]
+    session.close()
+    for case, found in zip(cases, results, strict=True):
+        assert_same_outputs(found, run_onnxruntime(source, case))
+
+
+def test_an_input_may_lie_in_memory_in_any_way(session, inputs):
+    ((name, x),), expected = inputs.items(), session.run(inputs)
+    read_only = np.frombuffer(x.tobytes(), x.dtype).reshape(x.shape)
+    misaligned = np.frombuffer(b"." + x.tobytes(), x.dtype, offset=1).reshape(x.shape)
+    for array in (read_only, misaligned, np.asfortranarray(x), x.astype(">f4")):
+        assert_same_outputs(session.run({name: array}), expected, share=0)
+
+
+def test_inputs_are_still_checked_after_a_good_run(session, inputs):
+    ((name, x),) = inputs.items()
+    session.run(inputs)
+    for wrong, message in (
+        ({name: x.view(np.int32)}, "is int32"),
+        ({name: x.reshape(1, 24, 8, 24)}, "it should be"),
+        ({name: x, "extra": x}, "no input 'extra'"),
+        ({"other": x}, "no input 'other'"),
+    ):
+        with pytest.raises(Error, match=message):
+            session.run(wrong)
+
+
+@pytest.mark.parametrize("contents", [b"", b"Not a library.", b" runtime, sdk-gen 1"])
+def test_another_file_is_not_taken_for_a_library(contents, data, tmp_path):
+    (tmp_path / "other.so").write_bytes(contents)
+    with pytest.raises(Error, match="not a library that sdk-gen generated"):
+        Session(data, library=tmp_path / "other.so")
+
+
 @pytest.mark.parametrize("kept", [20, 4096])
 def test_half_a_library_is_an_error_and_not_a_crash(kept, data, full_library, tmp_path):
     if full_library.suffix != ".so":

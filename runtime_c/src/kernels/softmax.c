@@ -25,7 +25,7 @@ static TARGET void ISA(softmax_row)(float *output, const float *input, Index len
     for (Index i = 0; i < length;) {
         const Index stop = i + lesser(length - i, SUBTOTAL_LENGTH);
         Vec subtotal = vec_splat(0);
-        for (; i < lesser(stop, tiled); i += TILE) {
+        for (; BUILT_LONG_SOFTMAX && i < lesser(stop, tiled); i += TILE) {
             Vec powers[SOFTMAX_TILE];
             UNROLL for (int v = 0; v < SOFTMAX_TILE; v++) powers[v] = vec_exp_of_negative(vec_subtract(vec_load(input + i + v * LANES), largest));
             UNROLL for (int v = 0; v < SOFTMAX_TILE; v++) {
