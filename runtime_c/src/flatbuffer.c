@@ -19,7 +19,8 @@ typedef struct {
 
 static bool is_readable(Reader *reader, uint64_t position, uint64_t length) {
     bool readable = position <= reader->size && length <= reader->size - position;
-    reader->damaged |= !readable;
+    if (!IS_LIKELY(readable))
+        reader->damaged = true;
     return readable;
 }
 
@@ -42,7 +43,7 @@ static size_t follow_offset(Reader *reader, size_t position) {
     return is_readable(reader, target, 4) ? (size_t)target : 0;
 }
 
-static Table root_table(Reader *reader) { return (Table){reader, follow_offset(reader, 0)}; }
+COMPACT Table root_table(Reader *reader) { return (Table){reader, follow_offset(reader, 0)}; }
 
 /* Zero if the table leaves the field out. */
 NOINLINE size_t find_field(Table table, unsigned slot) {
@@ -56,6 +57,8 @@ NOINLINE size_t find_field(Table table, unsigned slot) {
 NOINLINE uint64_t number_field(Table table, unsigned field) {
     uint64_t value = 0;
     size_t position = find_field(table, FIELD_SLOT(field));
+    if (position && FIELD_WIDTH(field) == 4)
+        return read_u32(table.reader, position);
     if (position && is_readable(table.reader, position, FIELD_WIDTH(field)))
         for (unsigned i = FIELD_WIDTH(field); i-- > 0;)
             value = value << 8 | table.reader->bytes[position + i];
@@ -79,7 +82,8 @@ static const void *vector_data(Vector vector) { return vector.reader->bytes + ve
 
 /* The position of a four-byte element. */
 static size_t find_element(Vector vector, uint64_t index) {
-    vector.reader->damaged |= index >= vector.count;
+    if (!IS_LIKELY(index < vector.count))
+        vector.reader->damaged = true;
     return index < vector.count ? vector.position + 4 * (size_t)index : 0;
 }
 
@@ -97,12 +101,12 @@ static float float_from_bits(uint32_t bits) {
     return value;
 }
 
-static float float_field(Table table, unsigned field) {
+COMPACT float float_field(Table table, unsigned field) {
     return float_from_bits((uint32_t)number_field(table, field));
 }
-static float float_at(Vector vector, size_t index) { return float_from_bits(u32_at(vector, index)); }
+COMPACT float float_at(Vector vector, size_t index) { return float_from_bits(u32_at(vector, index)); }
 
-NOINLINE const char *follow_string(Reader *reader, size_t position) {
+COMPACT const char *follow_string(Reader *reader, size_t position) {
     if (!position)
         return "";
     Vector text = follow_vector(reader, position, 1);
@@ -111,10 +115,10 @@ NOINLINE const char *follow_string(Reader *reader, size_t position) {
     return reader->damaged ? "" : vector_data(text);
 }
 
-static const char *string_field(Table table, unsigned field) {
+COMPACT const char *string_field(Table table, unsigned field) {
     return follow_string(table.reader, find_field(table, FIELD_SLOT(field)));
 }
 
-static const char *string_at(Vector vector, size_t index) {
+COMPACT const char *string_at(Vector vector, size_t index) {
     return follow_string(vector.reader, find_element(vector, index));
 }

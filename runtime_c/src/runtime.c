@@ -21,13 +21,14 @@
 #include "generated/typed_kernel_files.h"
 #include "generated/kernel_table.h"
 
+#include "flatbuffer.c"
+
 /* What follows runs once a step at most, so it is compiled for size. */
 #if defined(__clang__) && defined(__OPTIMIZE__)
 #pragma clang attribute push(__attribute__((minsize)), apply_to = function)
 #endif
 
 #include "errors.c"
-#include "flatbuffer.c"
 #include "program.c"
 #include "sizes.c"
 #include "steps.c"
