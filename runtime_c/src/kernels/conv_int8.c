@@ -6,7 +6,7 @@
 
 #ifndef DOT
 
-enum { MOST_DOT_ROWS = 8, LONGEST_CHUNK = 64 };
+enum { MOST_DOT_ROWS = 8, SHORT_CHUNK = 16, LONGEST_CHUNK = 64 };
 
 typedef struct {
     const Call *call;
@@ -150,6 +150,17 @@ INLINE void gather_windows(const ByteConv *conv, const Patch *patch, const int8_
     }
 }
 
+INLINE Index count_runs(const ByteConv *conv) { return conv->rows.taps * (conv->columns.dilation == 1 ? 1 : conv->columns.taps); }
+INLINE bool has_short_runs(const ByteConv *conv) { return conv->depth <= SHORT_CHUNK * count_runs(conv); }
+
+/* The first case is that of nearly every first layer. */
+NOINLINE void gather_in_short_chunks(const ByteConv *conv, const Patch *patch, const int8_t *staged, int8_t *rows) {
+    if (count_runs(conv) == 3 && conv->rows.taps == 3 && has_short_runs(conv))
+        gather_windows(conv, patch, staged, rows, 3, SHORT_CHUNK, true);
+    else
+        gather_windows(conv, patch, staged, rows, count_runs(conv), 2 * SHORT_CHUNK, false);
+}
+
 /* A few output channels over a block of pixels. The arrays start at its first channel. */
 typedef struct {
     QuadWeights weights;
@@ -273,15 +284,8 @@ INLINE DOT_TARGET void DOT(rescale_strip)(const ByteStrip *strip) {
     }
 }
 
-NOINLINE DOT_TARGET void DOT(gather_patch)(const ByteConv *conv, const Patch *patch, const int8_t *staged, int8_t *rows) {
-    const Index run = conv->columns.taps * conv->group_depth;
-    const bool joins_columns = conv->columns.dilation == 1;
-    if (joins_columns && conv->rows.taps == 3 && run <= 16)
-        gather_windows(conv, patch, staged, rows, 3, 16, true);
-    else if (IS_MASKING_FREE && joins_columns && conv->rows.taps == 3 && run <= LONGEST_CHUNK)
-        gather_windows(conv, patch, staged, rows, 3, LONGEST_CHUNK, true);
-    else
-        gather_windows(conv, patch, staged, rows, conv->rows.taps * (joins_columns ? 1 : conv->columns.taps), IS_MASKING_FREE ? LONGEST_CHUNK : 32, false);
+NOINLINE DOT_TARGET void DOT(gather_in_long_chunks)(const ByteConv *conv, const Patch *patch, const int8_t *staged, int8_t *rows) {
+    gather_windows(conv, patch, staged, rows, count_runs(conv), LONGEST_CHUNK, false);
 }
 
 /* This has no runs if the share is more than one patch, or if a stride makes that larger than its windows are. */
@@ -320,7 +324,10 @@ INLINE DOT_TARGET PackedRows DOT(pack_share)(const ByteConv *conv, Share share, 
         stage_patch(conv, &patch, group, staged);
         if (packs_first && INPUT_OFFSET)
             pack_rows(staged, staged, 0, divide_up(patch.lines * patch.columns * conv->group_depth, DEPTH_MULTIPLE) * DEPTH_MULTIPLE, 1);
-        DOT(gather_patch)(conv, &patch, staged, rows + done * depth);
+        if (IS_MASKING_FREE && !has_short_runs(conv))
+            DOT(gather_in_long_chunks)(conv, &patch, staged, rows + done * depth);
+        else
+            gather_in_short_chunks(conv, &patch, staged, rows + done * depth);
         done += patch.pixels;
     }
     if (!packs_first)
