@@ -177,6 +177,7 @@ NOINLINE TARGET void ISA(transform_weights)(const Winograd *plan, Index first, I
         for (size_t lane = 0; lane < (size_t)width; lane += LANES) {
             const float *from =
                 weights + (Index)(lane / PANEL_WIDTH) * TAPS * TAPS * tap_size + lane % PANEL_WIDTH;
+            float *to = factors + lane;
             Vec columns[TAPS][PATCH_SIDE];
     UNROLL for (int j = 0; j < TAPS; j++) {
                 UNROLL for (int i = 0; i < TAPS; i++) columns[j][i] = vec_load(from + (i * TAPS + j) * tap_size);
@@ -185,7 +186,10 @@ NOINLINE TARGET void ISA(transform_weights)(const Winograd *plan, Index first, I
             UNROLL for (int i = 0; i < PATCH_SIDE; i++) {
                 Vec x[PATCH_SIDE] = {columns[0][i], columns[1][i], columns[2][i]};
                 ISA(taps_to_points)(x);
-                UNROLL for (int j = 0; j < PATCH_SIDE; j++) vec_store(factors + lane + (i * PATCH_SIDE + j) * FACTORS_STEP, x[j]);
+                UNROLL for (int j = 0; j < PATCH_SIDE; j++, to += FACTORS_STEP) {
+HIDE_VALUE(to);
+vec_store(to, x[j]);
+}
             }
         }
     }
