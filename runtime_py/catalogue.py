@@ -77,11 +77,19 @@ class Function(IntEnum):
     BIT_XOR = 40
     SHIFT_LEFT = 41
     SHIFT_RIGHT = 42
+    MULTIPLY_ADD = 43
+    HARD_SIGMOID = 44
+    HARD_SWISH = 45
+    SWISH = 46
+    GELU = 47
+    GELU_TANH = 48
 
     @property
     def types(self) -> tuple[ElementType, ...]:
         if self.name.startswith(("BIT_", "SHIFT_")):
             return _INTEGERS
+        if Function.MULTIPLY_ADD <= self <= Function.GELU_TANH:
+            return _FLOAT
         return (
             _FLOATS if Function.SQRT <= self <= Function.LOG1P and self != Function.POWER else COMPUTE_TYPES
         )
@@ -549,6 +557,21 @@ DEQUANTISE = Kernel(
     relation=lambda axes: axes["u"] == 1,
     vector_types=_WEIGHT_TYPES[1:],
     shared_sources=("widening",),
+)
+NORMALISE = Kernel(
+    28,
+    "normalise",
+    _FLOAT,
+    (*SOFTMAX.operands, Operand("scale", "b", dense_axes=1), Operand("shift", "b", dense_axes=1)),
+    (Attribute("centres", 0, 1),),
+    ("epsilon",),
+)
+BYTE_RANGE = Kernel(
+    29,
+    "byte_range",
+    _FLOAT,
+    (Operand("output", "t", dense_axes=1), Operand("input", "n", dense_axes=1)),
+    relation=lambda axes: axes["t"] == 2,
 )
 
 KERNELS = {kernel.number: kernel for kernel in list(globals().values()) if isinstance(kernel, Kernel)}

@@ -22,6 +22,13 @@ def _power(x: Array, y: Array) -> Any:
     return np.where(y < 0, np.where(np.abs(x) == 1, np.power(x, y & 1), 0), np.power(x, np.maximum(y, 0)))
 
 
+def _gelu(x: Array) -> Any:
+    # In this form the negative tail keeps its precision. Long before 40 it is zero.
+    size = np.minimum(np.abs(x), 40).astype(np.float64)
+    tail = np.vectorize(math.erfc, otypes=[size.dtype])(size / math.sqrt(2)) / 2
+    return (np.maximum(x, 0) - size * tail).astype(x.dtype)
+
+
 FUNCTIONS: dict[Function, Callable[..., Any]] = {
     Function.ADD: lambda x, y: x + y,
     Function.SUBTRACT: lambda x, y: x - y,
@@ -68,6 +75,13 @@ FUNCTIONS: dict[Function, Callable[..., Any]] = {
     # A shift that is negative, or 64 or more, moves every bit out.
     Function.SHIFT_LEFT: lambda x, y: x << y,
     Function.SHIFT_RIGHT: lambda x, y: x >> y,
+    # The passes make the rest out of several terms each.
+    Function.MULTIPLY_ADD: lambda x, y, z: x * y + z,
+    Function.HARD_SIGMOID: lambda x, slope, offset: np.clip(x * slope + offset, 0, 1),
+    Function.HARD_SWISH: lambda x, scale, shift: x * (scale / 6) * np.clip(x + 3, 0, 6) + shift,
+    Function.SWISH: lambda x, slope: x / (1 + np.exp(-x * slope)),
+    Function.GELU: _gelu,
+    Function.GELU_TANH: lambda x: x / (1 + np.exp(-math.sqrt(8 / math.pi) * x * (1 + 0.044715 * x * x))),
 }
 
 

@@ -4,12 +4,13 @@ A sweep is one model with an output for each case, so that an emulator starts on
 """
 
 import itertools
+import math
 from functools import cache
 
 import numpy as np
 import onnx
 import pytest
-from support.engines import ENGINES, kernels_of, run_in_engine
+from support.engines import ENGINES, expressions_of, kernels_of, run_in_engine
 from support.models import ModelBuilder, assert_same_outputs, random_inputs, run_onnxruntime
 
 import runtime_py
@@ -118,10 +119,40 @@ def elementwise(m):
         yield from (getattr(m, operator)(x) for operator in unary)
         yield from (getattr(m, operator)(x, y) for operator in ("Add", "Sub", "Mul", "Div", "Min", "Max"))
         yield m.Pow(m.Sqrt(m.Abs(x)), y)
+        yield from (m.Add(m.Mul(x, y), 0.5), m.HardSigmoid(y), m.Mul(y, m.Sigmoid(y)))
     for shape in ((5, 1, 1), (1, 7, 1), (19,), (5, 1, 19), ()):
         yield m.Sub(m.input(5, 7, 19), m.input(*shape))
     yield m.Add(m.Transpose(m.input(33, 41)), m.input(41, 33))
     yield m.Concat(m.Exp(m.input(300, 1)), m.Exp(m.input(300, 19)), axis=1)
+
+
+def broadcasting(m):
+    """Rows round each vector width and the expression's block, in tensors of one block and of several."""
+    for width in (1, 2, 3, 4, 7, 8, 16, 17, 24, 96, 511, 512, 513, 1100):
+        for rows in (3, 2 + 2600 // width):
+            x = m.input(rows, width)
+            yield m.Add(m.Mul(x, m.input(width)), m.input(rows, 1))
+            yield m.Sub(m.input(), m.Slice(m.input(rows, width + 3), [2], [-1], [1]))
+            yield m.Concat(m.Abs(x), m.Clip(x, m.input(), m.input()), m.Mul(m.input(width), x), axis=1)
+        yield m.Mul(m.input(3, 2, 5, 2, width), m.input(3, 1, 5, 1, width))
+    for channels in (3, 24, 130):
+        y = m.Relu(m.MatMul(m.input(300, 5), m.random(5, channels)))
+        yield m.Concat(m.input(300, 2), m.Add(m.Mul(y, m.input(channels)), m.input(300, channels)), axis=1)
+
+
+def normalise(m):
+    for width in (*WIDTHS[1:], 64, 65, 384, 9001):
+        x = m.input(5, width)
+        yield m.LayerNormalization(m.Add(x, 3.0), m.random(width), m.random(width))
+        yield m.Div(x, m.Sqrt(m.Add(m.ReduceMean(m.Mul(x, x), [1]), 1e-6)))
+    yield m.LayerNormalization(m.input(900, 3, 40), m.random(3, 40), axis=1)
+
+
+def byte_range(m):
+    for length in (*WIDTHS, 63, 64, 65, 1000):
+        x = m.input(length)
+        for y in (x, m.Abs(x), m.Neg(m.Abs(x)), m.Sub(x, x)):
+            yield from m.DynamicQuantizeLinear(y, outputs=3)[1:]
 
 
 def reduce(m):
@@ -244,6 +275,9 @@ SWEEPS = {
         depthwise,
         pool,
         elementwise,
+        broadcasting,
+        normalise,
+        byte_range,
         reduce,
         softmax,
         copy,
@@ -271,9 +305,12 @@ def prepared(sweep):
 @pytest.mark.parametrize("sweep", SWEEPS)
 def test_numpy_agrees_with_onnxruntime(sweep):
     source, model, inputs, outputs = prepared(sweep)
-    assert {"pointwise": "conv", "winograd": "conv", "rarer_functions": "elementwise"}.get(
-        sweep, sweep
-    ) in kernels_of(model)
+    assert {
+        "pointwise": "conv",
+        "winograd": "conv",
+        "broadcasting": "elementwise",
+        "rarer_functions": "elementwise",
+    }.get(sweep, sweep) in kernels_of(model)
     assert_same_outputs(outputs, run_onnxruntime(source, inputs))
 
 
@@ -344,3 +381,47 @@ def test_functions_are_accurate_everywhere_and_pass_nan_on(engine):
     expected = runtime_py.Session(model.to_bytes()).run({x: values})
     for name, found in run_in_engine(engine, model, {x: values}, 1).items():
         np.testing.assert_allclose(found, expected[name], rtol=2e-6, atol=2e-38, err_msg=name)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_activations_are_accurate_everywhere_and_pass_nan_on(engine):
+    sizes = np.concatenate([np.geomspace(1e-20, 1e12, 500), np.linspace(0, 12, 3000)])
+    values = np.array([*sizes, *-sizes, np.inf, np.nan], np.float32)
+    m = ModelBuilder(opset=20)
+    a, b, c, d = names = [m.input(len(values)) for _ in range(4)]
+    x64 = values.astype(np.float64)
+    with np.errstate(all="ignore"):
+        gates = {
+            m.Gelu(a): np.vectorize(math.erfc)(-x64 / math.sqrt(2)) / 2,
+            m.Gelu(b, approximate="tanh"): (1 + np.tanh(math.sqrt(2 / math.pi) * (x64 + 0.044715 * x64**3)))
+            / 2,
+            m.Mul(c, m.Sigmoid(c)): 1 / (1 + np.exp(-x64)),
+            m.HardSwish(d): np.clip(x64 / 6 + 0.5, 0, 1),
+        }
+    model = sdk_gen.slim(m.build(*gates))
+    assert [len(terms) for terms in expressions_of(model)] == [1] * 4
+    for name, found in run_in_engine(engine, model, dict.fromkeys(names, values), 1).items():
+        wanted = x64 * gates[name]
+        np.testing.assert_allclose(found, wanted, rtol=3e-7, atol=3e-7, err_msg=name)
+        is_small = np.abs(values) < 1
+        np.testing.assert_allclose(found[is_small], wanted[is_small], rtol=2e-6, err_msg=name)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_multiply_add_rounds_twice(engine):
+    m = ModelBuilder()
+    x, y, z = (m.input(100) for _ in range(3))
+    model = sdk_gen.slim(m.build(m.Add(m.Mul(x, y), z)))
+    inputs = random_inputs(model.inputs)
+    inputs[z] = -(inputs[x] * inputs[y])
+    assert expressions_of(model) == [["multiply_add"]]
+    assert not any(found.any() for found in run_in_engine(engine, model, inputs, 1).values())
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_nan_anywhere_spoils_the_byte_range(engine):
+    m = ModelBuilder(opset=18)
+    rows = m.Split(x := m.input(70, 70), num_outputs=70, outputs=70)
+    model = sdk_gen.slim(m.build(*(m.DynamicQuantizeLinear(row, outputs=3)[1] for row in rows)))
+    values = np.where(np.eye(70), np.float32(np.nan), m.random(70, 70))
+    assert np.isnan(list(run_in_engine(engine, model, {x: values}, 1).values())).all()

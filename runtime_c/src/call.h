@@ -58,10 +58,10 @@ typedef struct {
     uint64_t per_thread; /* A task's `scratch`. It starts with the expression's blocks. */
 } Scratch;
 
-enum { EXPRESSION_BLOCK = 256 };
+enum { EXPRESSION_BLOCK = 512 };
 
 INLINE size_t expression_scratch_size(const Call *call) {
-    return (1 + call->expression_input_count + call->term_count) * EXPRESSION_BLOCK * sizeof(float);
+    return (2 * (1 + call->expression_input_count) + call->term_count) * EXPRESSION_BLOCK * sizeof(float);
 }
 
 enum { OWN_TYPE = 0, ANY_TYPE = 255 };

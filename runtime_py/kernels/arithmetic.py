@@ -39,5 +39,21 @@ def softmax(output: Array, input: Array) -> None:
     output[...] = powers / powers.sum(axis=1, keepdims=True)
 
 
+def normalise(
+    output: Array, input: Array, scale: Array, shift: Array, *, centres: int, epsilon: float
+) -> None:
+    rows = input.astype(np.float64)
+    centred = rows - rows.mean(axis=1, keepdims=True) if centres else rows
+    output[...] = centred / np.sqrt(np.square(centred).mean(axis=1, keepdims=True) + epsilon) * scale + shift
+
+
+def byte_range(output: Array, input: Array) -> None:
+    """The scale at which 255 steps span the input and zero, and how far below zero that range starts."""
+    depth = 0 - input.min(initial=0)
+    span = input.max(initial=0) + depth
+    # The specification would divide zero by zero where every value is zero. This is onnxruntime's answer.
+    output[...] = 1 if span == 0 else span / np.float32(255), depth
+
+
 def iota(output: Array, *, start: int, step: int) -> None:
     output[...] = start + step * np.arange(len(output), dtype=np.int64)

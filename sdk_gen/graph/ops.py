@@ -148,6 +148,18 @@ class Softmax:
 
 
 @dataclass(frozen=True)
+class Normalise:
+    """Inputs: float32 values, and a scale and a shift that vary only along the axes, which are consecutive.
+
+    The values are divided by their root mean square, after losing their mean if it centres them.
+    """
+
+    axes: tuple[int, ...]
+    centres: bool
+    epsilon: float
+
+
+@dataclass(frozen=True)
 class Call:
     """One kernel. The inputs are its operands after the output, then the expression's inputs."""
 
@@ -217,7 +229,18 @@ class Result:
 View = Reshape | Transpose | Slice | Broadcast | Retype
 # These carry meaning for the passes. Selection turns them into the rest, which can be lowered.
 Layer = (
-    Pad | Elementwise | Conv | Pool | Reduce | Softmax | Narrow | IntegerConv | Quantise | Dequantise | Lookup
+    Pad
+    | Elementwise
+    | Conv
+    | Pool
+    | Reduce
+    | Softmax
+    | Normalise
+    | Narrow
+    | IntegerConv
+    | Quantise
+    | Dequantise
+    | Lookup
 )
 # These may define symbols, so they keep their order.
 Effect = ReadSize | If | Loop

@@ -4,11 +4,14 @@ from runtime_py import OptimizationLevel
 
 from ..graph import Graph
 from . import (
+    activations,
     channels_last,
     convolution_folding,
     expression_fusion,
+    hoisting,
     integer_layers,
     narrow_constants,
+    normalisation,
     quantised_moves,
     simplify,
 )
@@ -31,7 +34,7 @@ def fold_layers(graph: Graph, level: OptimizationLevel) -> None:
         rewrite(graph, [*simplify.RULES, *channels_last.RULES])
         merge_common_subexpressions(graph)
     if level >= OptimizationLevel.EXTENDED:
-        rewrite(graph, convolution_folding.RULES)
+        rewrite(graph, [*convolution_folding.RULES, hoisting.hoist_foldable])
 
 
 def select_kernels(graph: Graph, level: OptimizationLevel) -> None:
@@ -46,12 +49,17 @@ def select_kernels(graph: Graph, level: OptimizationLevel) -> None:
                 simplify.merge_views,
                 convolution_folding.transpose_before_padding,
                 convolution_folding.fold_padding,
+                simplify.repeat_by_broadcasting,
+                *activations.RULES,
+                *normalisation.RULES,
             ],
         )
+        rewrite(graph, [convolution_folding.fold_into_next_layer])
     if level >= OptimizationLevel.ALL:
         # What a convolution does in registers comes first, since an expression would swallow it.
         rewrite(graph, [convolution_folding.fuse_residual, convolution_folding.fuse_clamp])
+        rewrite(graph, activations.PAIR_RULES)
         rewrite(graph, [expression_fusion.merge_chain])
-        rewrite(graph, [expression_fusion.fuse_epilogue])
+        rewrite(graph, [hoisting.hoist_expression, expression_fusion.fuse_epilogue])
     rewrite(graph, [select_kernel])
     rewrite(graph, narrow_constants.RULES)

@@ -10,10 +10,24 @@ from dataclasses import replace
 import numpy as np
 
 from runtime_py.catalogue import Function, Term
+from runtime_py.tensors import Array
 
 from ..graph import Node, Value, builder, ops
+from .patterns import as_function, either_way
 from .rewrite import absorbing
 from .weight_packing import is_depthwise
+
+# A larger shift may be taking away a large mean, and the convolution would lose what is left to rounding.
+_MOST_SHIFTED = 64
+_ACTIVATIONS = (
+    Function.CLAMP,
+    Function.MAXIMUM,
+    Function.PRELU,
+    Function.HARD_SWISH,
+    Function.SWISH,
+    Function.GELU,
+    Function.GELU_TANH,
+)
 
 
 def _after_convolution(node: Node) -> Iterator[tuple[Function, int, Value, ops.Conv, list[Value]]]:
@@ -28,7 +42,7 @@ def _after_convolution(node: Node) -> Iterator[tuple[Function, int, Value, ops.C
                     yield function, position, x, x.op, others
 
 
-def _is_linear(conv: ops.Conv) -> bool:
+def is_linear(conv: ops.Conv) -> bool:
     return not conv.has_residual and (conv.low, conv.high) == (-math.inf, math.inf)
 
 
@@ -36,7 +50,7 @@ def fold_scale_and_shift(node: Node) -> Value | None:
     """Batch norm arrives as a multiplication and an addition, so this folds it too."""
     for function, position, x, conv, others in _after_convolution(node):
         data = others[0].data if others else None
-        if not _is_linear(conv) or data is None or data.size != data.shape[-1] or not np.isfinite(data).all():
+        if not is_linear(conv) or data is None or data.size != data.shape[-1] or not np.isfinite(data).all():
             continue
         image, weights, bias = x.operands
         amount = x.graph.constant(data.reshape(-1))
@@ -56,6 +70,57 @@ def fold_scale_and_shift(node: Node) -> Value | None:
         return absorbing(
             x, builder.apply(conv, [image, weights, builder.elementwise(function, bias, amount)], x.shape)
         )
+    return None
+
+
+def _is_activated(x: Value) -> bool:
+    """Whether this is an activation's output, give or take a scale and a shift."""
+    while (
+        (found := as_function(x))
+        and found[0] in (Function.ADD, Function.MULTIPLY)
+        and found[1][1].data is not None
+    ):
+        x = found[1][0]
+    return found[0] in _ACTIVATIONS if found else isinstance(x.op, ops.Conv) and x.op.low > -math.inf
+
+
+def _times_each_input(conv: ops.Conv, weights: Array, amounts: Array) -> Array:
+    """Each weight times the amount for the channel that it reads."""
+    depth = weights.shape[-1]
+    by_group = np.broadcast_to(amounts.reshape(-1), conv.groups * depth).reshape(conv.groups, depth)
+    by_filter = by_group.repeat(len(weights) // conv.groups, axis=0)
+    with np.errstate(all="ignore"):
+        return np.asarray(weights * np.expand_dims(by_filter, tuple(range(1, weights.ndim - 1))))
+
+
+def fold_into_next_layer(node: Node) -> Value | None:
+    """A scale or a shift for each channel, between an activation and a convolution."""
+    conv, y = node.op, node.inputs[0]
+    if not isinstance(conv, ops.Conv) or not y.is_used_only_by(node) or y in node.inputs[1:]:
+        return None
+    _, weights, bias, *rest = node.inputs
+    # Scaled weights would no longer fit in fewer bits, and padding is not shifted.
+    takes = {
+        Function.MULTIPLY: not weights.is_half and weights.steps is None,
+        Function.ADD: all(axis.before == axis.after == 0 for axis in conv.window),
+    }
+    for function in filter(takes.get, takes):
+        for x, amount in either_way(y, function):
+            data = amount.data
+            if data is None or data.size != data.shape[-1] or x.shape != y.shape or not _is_activated(x):
+                continue
+            products = _times_each_input(conv, builder.constant_data(weights, "weights"), data)
+            tap_axes = tuple(range(1, products.ndim))
+            if function == Function.MULTIPLY and np.isfinite(products).all():
+                weights = y.graph.constant(products)
+            elif (
+                function == Function.ADD
+                and (np.abs(products).sum(tap_axes, np.float64) < _MOST_SHIFTED).all()
+            ):
+                bias = builder.add(bias, y.graph.constant(products.sum(tap_axes, np.float64), y.type))
+            else:
+                continue
+            return absorbing(y, builder.apply(conv, [x, weights, bias, *rest], node.output.shape))
     return None
 
 
@@ -90,7 +155,7 @@ def fuse_clamp(node: Node) -> Value | None:
 def fuse_residual(node: Node) -> Value | None:
     for function, _, x, conv, others in _after_convolution(node):
         is_sum = function == Function.ADD and others[0].shape == x.shape
-        if is_sum and _is_linear(conv) and not is_depthwise(conv.groups, x.operands[1].shape):
+        if is_sum and is_linear(conv) and not is_depthwise(conv.groups, x.operands[1].shape):
             return absorbing(
                 x, builder.apply(replace(conv, has_residual=True), [*x.operands, *others], x.shape)
             )

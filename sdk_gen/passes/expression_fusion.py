@@ -7,6 +7,7 @@ from runtime_py.catalogue import Term
 from runtime_py.program import MAX_EXPRESSION_INPUTS, MAX_EXPRESSION_TERMS
 
 from ..graph import Node, Value, builder, ops
+from .patterns import can_absorb
 from .rewrite import absorbing
 
 
@@ -15,16 +16,11 @@ def _renumber(terms: Sequence[Term], input_slots: Sequence[int], first_term_slot
     return tuple(Term(function, tuple(slots[slot] for slot in arguments)) for function, arguments in terms)
 
 
-def _can_absorb(node: Node, x: Value) -> bool:
-    # A smaller value would be computed again for each place that it is broadcast to.
-    return x.shape == node.output.shape and x.is_used_only_by(node)
-
-
 def merge_chain(node: Node) -> Value | None:
     if not isinstance(node.op, ops.Elementwise):
         return None
     for inner in node.inputs:
-        if not isinstance(inner.op, ops.Elementwise) or not _can_absorb(node, inner):
+        if not isinstance(inner.op, ops.Elementwise) or not can_absorb(node, inner):
             continue
         inputs = list(dict.fromkeys(x for x in (*inner.operands, *node.inputs) if x is not inner))
         terms = _renumber(inner.op.terms, [inputs.index(x) for x in inner.operands], len(inputs))
@@ -41,7 +37,7 @@ def fuse_epilogue(node: Node) -> Value | None:
     if not isinstance(node.op, ops.Elementwise):
         return None
     for x in node.inputs:
-        if isinstance(x.op, ops.Conv | ops.IntegerConv) and not x.op.terms and _can_absorb(node, x):
+        if isinstance(x.op, ops.Conv | ops.IntegerConv) and not x.op.terms and can_absorb(node, x):
             inputs = list(dict.fromkeys([x, *node.inputs]))
             terms = _renumber(node.op.terms, [inputs.index(value) for value in node.inputs], len(inputs))
             return absorbing(

@@ -9,7 +9,7 @@ from runtime_py import ElementType, catalogue
 
 from ..graph import Node, Shape, Size, Value, builder, ops
 from ..graph.sizes import product
-from .weight_packing import pack_float, pack_integer
+from .weight_packing import dense, pack_float, pack_integer
 
 
 def select_kernel(node: Node) -> Value | None:
@@ -20,7 +20,7 @@ def select_kernel(node: Node) -> Value | None:
         case ops.Pad(before, after):
             return _select_pad(x, node.inputs[1], before, after)
         case ops.Elementwise(terms):
-            inputs = [builder.broadcast_to(value, shape) for value in node.inputs]
+            inputs = [_in_any_shape(value, shape) for value in node.inputs]
             return builder.apply(ops.Call(catalogue.ELEMENTWISE, 1, terms=terms), inputs, shape)
         case ops.Conv() | ops.IntegerConv() as conv:
             return _select_conv(conv, node.inputs, node.output)
@@ -34,6 +34,8 @@ def select_kernel(node: Node) -> Value | None:
             )
         case ops.Softmax(axis):
             return select_softmax(x, axis, ops.Call(catalogue.SOFTMAX, 1))
+        case ops.Normalise() as normalise:
+            return _select_normalise(normalise, *node.inputs)
         case ops.Quantise():
             inputs = list(map(_flat, node.inputs))
             return builder.reshape(
@@ -101,6 +103,24 @@ def _flat(x: Value) -> Value:
     return builder.reshape(x, [product(x.shape)])
 
 
+def _in_any_shape(x: Value, shape: Shape) -> Value:
+    """An expression needs only the elements' order, and a repetition that is reshaped would be written out."""
+    is_repetition = isinstance(x.op, ops.Reshape) and isinstance(x.operands[0].op, ops.Broadcast)
+    return x.operands[0] if is_repetition and x.shape == shape else builder.broadcast_to(x, shape)
+
+
+def _select_normalise(normalise: ops.Normalise, x: Value, scale: Value, shift: Value) -> Value:
+    axes = normalise.axes
+    order = [*(axis for axis in range(x.rank) if axis not in axes), *axes]
+    moved = builder.transpose(x, order)
+    rows = builder.reshape(moved, (product(moved.shape[: -len(axes)]), product(moved.shape[-len(axes) :])))
+    one_row = [length if axis in axes else 1 for axis, length in enumerate(x.shape)]
+    vectors = [dense(_flat(builder.broadcast_to(vector, one_row))) for vector in (scale, shift)]
+    call = ops.Call(catalogue.NORMALISE, 3, (int(normalise.centres),), (normalise.epsilon,))
+    result = builder.reshape(builder.apply(call, [rows, *vectors], rows.shape), moved.shape)
+    return builder.transpose(result, builder.inverse_order(order))
+
+
 def _select_pad(x: Value, filler: Value, before: Shape, after: Shape) -> Value:
     for axis in reversed(range(x.rank)):
         head, tail = (
@@ -128,7 +148,7 @@ def _select_conv(conv: ops.Conv | ops.IntegerConv, inputs: list[Value], output: 
     operands = [
         _as_image(inputs[0], conv.window),
         *operands,
-        *(builder.broadcast_to(x, shape) for x in extras),
+        *(_in_any_shape(x, shape) for x in extras),
     ]
     return builder.reshape(builder.apply(call, operands, image_shape, output.type), shape)
 

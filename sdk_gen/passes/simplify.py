@@ -2,10 +2,13 @@
 
 import numpy as np
 
-from runtime_py.catalogue import Function, ReduceMode, Term
+from runtime_py.catalogue import BYTE_RANGE, GATHER, Function, ReduceMode, Term
+from runtime_py.program import MAX_RANK
 
 from ..graph import Node, Value, builder, ops
 from ..graph.folding import compact
+from ..graph.sizes import product
+from .patterns import arguments_of
 
 _NEUTRAL = {Function.ADD: 0, Function.SUBTRACT: 0, Function.MULTIPLY: 1, Function.DIVIDE: 1}
 
@@ -33,22 +36,54 @@ def drop_neutral_arithmetic(node: Node) -> Value | None:
     return None
 
 
-def _arguments_of(x: Value, function: Function) -> list[Value]:
-    is_that = isinstance(x.op, ops.Elementwise) and x.op.terms == (
-        Term(function, tuple(range(len(x.operands)))),
-    )
-    return x.operands if is_that else []
-
-
 def recognise_log_sum_exp(node: Node) -> Value | None:
     """Log softmax, when it is written out, would lose a probability that is near 1."""
-    match _arguments_of(node.output, Function.LOG):
+    match arguments_of(node.output, Function.LOG):
         case [Value(op=ops.Reduce(axes, ReduceMode.SUM), operands=[powers])]:
-            for shifted in _arguments_of(powers, Function.EXP):
-                match _arguments_of(shifted, Function.SUBTRACT):
+            for shifted in arguments_of(powers, Function.EXP):
+                match arguments_of(shifted, Function.SUBTRACT):
                     case [x, top] if top.op == ops.Reduce(axes, ReduceMode.MAXIMUM) and top.operands == [x]:
                         return builder.log_sum_exp_of_shifted(shifted, axes)
     return None
 
 
-RULES = (recognise_log_sum_exp, merge_views, drop_neutral_arithmetic)
+def measure_before_transposing(node: Node) -> Value | None:
+    """A range does not depend on the elements' order."""
+    match node.op, node.inputs:
+        case ops.Call(kernel), [
+            Value(op=ops.Reshape(), operands=[Value(op=ops.Transpose(), operands=[x])]) as row
+        ] if kernel is BYTE_RANGE:
+            return builder.apply(node.op, [builder.reshape(x, row.shape)], node.output.shape)
+    return None
+
+
+def repeat_by_broadcasting(node: Node) -> Value | None:
+    """A nearest-neighbour resize by a whole factor gathers each row so many times over, which is a view."""
+    if not isinstance(node.op, ops.Call) or node.op.kernel is not GATHER:
+        return None
+    (x, indices), count = node.inputs, node.output.shape[1]
+    outer, length, _ = x.shape
+    once = indices.operands[0] if isinstance(indices.op, ops.Broadcast) else indices
+    if (
+        once.data is None
+        or not isinstance(length, int)
+        or not isinstance(count, int)
+        or not 0 < length < count
+    ):
+        return None
+    times = count // length
+    if count % length or not np.array_equal(compact(once.data), np.arange(count).reshape(1, -1, 1) // times):
+        return None
+    # If another axis has been repeated already, one view does both.
+    shape, source, axis, whole = x.shape, x, 2, x
+    while isinstance(whole.op, ops.Reshape):
+        whole = whole.operands[0]
+    if isinstance(whole.op, ops.Broadcast) and whole.rank < MAX_RANK:
+        for split in range(whole.rank + 1):
+            if product(whole.shape[:split]) == outer * length:
+                shape, source, axis = whole.shape, whole.operands[0], split
+    repeated = builder.broadcast_to(builder.expand_axis(source, axis), (*shape[:axis], times, *shape[axis:]))
+    return builder.reshape(repeated, node.output.shape)
+
+
+RULES = (recognise_log_sum_exp, merge_views, drop_neutral_arithmetic, measure_before_transposing)

@@ -33,7 +33,7 @@ def _panels(x: Value) -> Value:
     return builder.move_axis(_padded(x, 1, PANEL_WIDTH), 2, -1)
 
 
-def _dense(x: Value) -> Value:
+def dense(x: Value) -> Value:
     """A broadcast constant would otherwise be written out at each run."""
     return x if x.data is None else replace(x, data=x.data.copy(), users=[])
 
@@ -42,7 +42,7 @@ def pack_float(conv: ops.Conv, weights: Value, bias: Value, taps: tuple[int, int
     graph, channels = weights.graph, (conv.groups, weights.shape[0] // conv.groups)
     if is_depthwise(conv.groups, weights.shape):
         filters = builder.move_axis(builder.reshape(weights, (conv.groups, *taps)), 0, -1)
-        return catalogue.DEPTHWISE, [_dense(filters), _dense(bias)], ()
+        return catalogue.DEPTHWISE, [dense(filters), dense(bias)], ()
     numbers, steps = narrowed(weights, range(1, weights.rank)) or (
         builder.constant_data(weights, "weights"),
         None,
@@ -56,7 +56,7 @@ def pack_float(conv: ops.Conv, weights: Value, bias: Value, taps: tuple[int, int
     )
     return (
         catalogue.CONV,
-        list(map(_dense, (filters, offsets, builder.reshape(scales, [product(scales.shape)])))),
+        list(map(dense, (filters, offsets, builder.reshape(scales, [product(scales.shape)])))),
         (),
     )
 
@@ -69,7 +69,7 @@ def pack_integer(
     is_plain = result == ElementType.INT8 and is_depthwise(groups, (groups * channels, weights.shape[-1]))
     if is_plain and weights.data is not None and zeros.data is not None and input_zero.data is not None:
         centred = weights.data.reshape(-1, *taps).transpose(1, 2, 0).astype(np.int16) - zeros.data.reshape(-1)
-        vectors = (_dense(builder.reshape(vector, [groups])) for vector in (bias, scales))
+        vectors = (dense(builder.reshape(vector, [groups])) for vector in (bias, scales))
         return (
             catalogue.DEPTHWISE_INT8,
             [graph.constant(_in_byte_parts(centred)), *vectors],
@@ -91,7 +91,7 @@ def pack_integer(
     pairs_fit = padded.data is not None and not np.any(
         (padded.data[..., :QUAD] == -128) & (padded.data[..., QUAD:] == -128)
     )
-    return catalogue.CONV_INT8, list(map(_dense, operands)), (*taps, int(pairs_fit), *conv.storing)
+    return catalogue.CONV_INT8, list(map(dense, operands)), (*taps, int(pairs_fit), *conv.storing)
 
 
 def _in_byte_parts(numbers: Array) -> Array:

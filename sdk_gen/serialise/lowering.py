@@ -92,6 +92,9 @@ class Lowering:
                 self._views[output] = self._lower_call(call, output, views)
             case ops.Retype():
                 self._views[output] = views[0].retyped(output.type)
+            case ops.Reshape() if wanted := self._place_to_reshape_in(views[0], output):
+                self._copy(views[0], wanted)
+                self._views[output] = self._offers[output]
             case ops.Reshape() | ops.Transpose() | ops.Slice() | ops.Broadcast() as op:
                 view = views[0].through(op, output.shape) or self._dense(views[0]).through(op, output.shape)
                 assert view, "a dense view can take any shape"
@@ -111,6 +114,11 @@ class Lowering:
                 self._views[output] = self._several[node.inputs[0]][index]
             case _:
                 raise AssertionError(f"{node.op} has not been selected")
+
+    def _place_to_reshape_in(self, source: View, output: Value) -> View | None:
+        """A reshape that strides cannot express is a copy, which may as well go where the value is wanted."""
+        offer = self._offers.get(output)
+        return offer.reshaped(source.shape) if offer and not source.reshaped(output.shape) else None
 
     def _lower_call(self, call: ops.Call, value: Value, views: list[View]) -> View:
         rules, output = call.kernel.operands, self._offers.get(value)

@@ -12,6 +12,7 @@ import runtime_py
 import sdk_gen
 from runtime_py import InstructionSet
 from runtime_py.catalogue import KERNELS
+from runtime_py.functions import decode_terms
 from sdk_gen.build.toolchain import Target, build_program, cached_build
 from sdk_gen.emit.runtime import runtime_sources
 from sdk_gen.model import program_of
@@ -52,6 +53,12 @@ full_library = cache(sdk_gen.host_library)
 
 def kernels_of(model):
     return [KERNELS[step.kernel].name for step in program_of(model).steps if step.kernel]
+
+
+def expressions_of(model):
+    """The names of the functions, for each step that has any."""
+    codes = (step.expression for step in program_of(model).steps if step.expression)
+    return [[term.function.name.lower() for term in decode_terms(code)] for code in codes]
 
 
 def run_in_both(model, inputs):

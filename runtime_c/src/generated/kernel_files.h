@@ -31,6 +31,8 @@
 #include "../kernels/lookup.c"
 #include "../kernels/quantise.c"
 #include "../kernels/dequantise.c"
+#include "../kernels/normalise.c"
+#include "../kernels/byte_range.c"
 
 #ifdef ISA
 #include "../simd/dot/each.h"

@@ -41,7 +41,13 @@
      | 1ull << FUNCTION_EQUAL \
      | 1ull << FUNCTION_LESS \
      | 1ull << FUNCTION_LESS_EQUAL \
-     | 1ull << FUNCTION_SELECT)
+     | 1ull << FUNCTION_SELECT \
+     | 1ull << FUNCTION_MULTIPLY_ADD \
+     | 1ull << FUNCTION_HARD_SIGMOID \
+     | 1ull << FUNCTION_HARD_SWISH \
+     | 1ull << FUNCTION_SWISH \
+     | 1ull << FUNCTION_GELU \
+     | 1ull << FUNCTION_GELU_TANH)
 #define BUILT_FUNCTIONS_float64 \
     (0ull \
      | 1ull << FUNCTION_ADD \
@@ -156,6 +162,8 @@
 #define BUILT_TYPES_lookup 0x8u
 #define BUILT_TYPES_quantise 0x8u
 #define BUILT_TYPES_dequantise 0x408u
+#define BUILT_TYPES_normalise 0x2u
+#define BUILT_TYPES_byte_range 0x2u
 
 /* The sum of the element sizes that can be copied. */
 #define BUILT_ELEMENT_SIZES 15

@@ -44,4 +44,24 @@ INLINE void advance_cursor(Cursor *cursor, Index count) {
     }
 }
 
+/* How many runs from here are whole, evenly spaced and within `count` elements. It is never less than one. */
+INLINE Index count_whole_runs(const Cursor *cursor, Index count) {
+    const Tensor *tensor = cursor->tensor;
+    const int last = tensor->rank - 1;
+    if (tensor->is_dense || last < 1 || cursor->position[last] || count < tensor->shape[last])
+        return 1;
+    Index runs = tensor->shape[last - 1] - cursor->position[last - 1];
+    return runs * tensor->shape[last] <= count ? runs : count / tensor->shape[last];
+}
+
+/* By no more runs than that, each of `length` elements. */
+INLINE void advance_by_runs(Cursor *cursor, Index runs, Index length) {
+    if (runs > 1) {
+        const int axis = cursor->tensor->rank - 2;
+        cursor->position[axis] += runs - 1;
+        cursor->offset += (runs - 1) * cursor->tensor->strides[axis];
+    }
+    advance_cursor(cursor, length);
+}
+
 #endif

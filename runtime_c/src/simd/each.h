@@ -38,7 +38,7 @@
 #define vec_if_equal ISA(vec_if_equal)
 #define vec_if_less ISA(vec_if_less)
 #define vec_round ISA(vec_round)
-/* For whole numbers from -126 to 127. */
+/* For whole numbers from -126 to 128, which gives infinity. */
 #define vec_power_of_two ISA(vec_power_of_two)
 #define vec_sum_lanes ISA(vec_sum_lanes)
 #define vec_max_lanes ISA(vec_max_lanes)

@@ -6,6 +6,11 @@
 #define vec_sigmoid ISA(vec_sigmoid)
 #define vec_tanh ISA(vec_tanh)
 #define vec_erf ISA(vec_erf)
+#define vec_multiply_then_add ISA(vec_multiply_then_add)
+#define vec_times_sigmoid ISA(vec_times_sigmoid)
+#define vec_hard_swish ISA(vec_hard_swish)
+#define vec_gelu ISA(vec_gelu)
+#define vec_gelu_tanh ISA(vec_gelu_tanh)
 
 /* For runs too short to be worth a call of memcpy. */
 VECTOR_FUNCTION void vec_copy(float *to, const float *from, Index count) {
@@ -54,9 +59,14 @@ VECTOR_FUNCTION Vec vec_exp_of_negative(Vec x) {
     return vec_if_less(x, least, vec_splat(0), vec_multiply(rest, vec_power_of_two(n)));
 }
 
-VECTOR_FUNCTION Vec vec_sigmoid(Vec x) {
-    return vec_divide(vec_splat(1), vec_add(vec_splat(1), vec_exp(vec_subtract(vec_splat(0), x))));
+/* The exponential is only added to 1, so it may stop short of zero, and overflow a little early. */
+VECTOR_FUNCTION Vec vec_times_sigmoid(Vec factor, Vec x) {
+    Vec bounded = vec_clamp(vec_subtract(vec_splat(0), x), vec_splat(-80), vec_splat(88.7f));
+    Vec n, rest = ISA(split_exp)(bounded, &n);
+    return vec_divide(factor, vec_multiply_add(rest, vec_power_of_two(n), vec_splat(1)));
 }
+
+VECTOR_FUNCTION Vec vec_sigmoid(Vec x) { return vec_times_sigmoid(vec_splat(1), x); }
 
 /* Near zero, this and vec_erf would subtract nearly equal numbers, so there they use a Taylor series. */
 VECTOR_FUNCTION Vec vec_tanh(Vec x) {
@@ -76,4 +86,34 @@ VECTOR_FUNCTION Vec vec_erf(Vec x) {
     Vec tail = vec_multiply(ISA(evaluate_polynomial)(t, fit, COUNT_OF(fit)), vec_exp(vec_subtract(vec_splat(0), square)));
     Vec inner = vec_multiply(vec_multiply(x, vec_splat(1.12837917f)), ISA(evaluate_polynomial)(square, series, COUNT_OF(series)));
     return vec_if_less(size, vec_splat(0.5f), inner, ISA(with_sign_of)(x, vec_subtract(vec_splat(1), tail)));
+}
+
+/* Rounds twice, as the two operators that it stands for do: a floor or a comparison may come next. */
+VECTOR_FUNCTION Vec vec_multiply_then_add(Vec a, Vec b, Vec addend) {
+    Vec product = vec_multiply(a, b);
+    KEEP_IN_REGISTER(product);
+    return vec_add(product, addend);
+}
+
+VECTOR_FUNCTION Vec vec_hard_swish(Vec x, Vec scale, Vec shift) {
+    Vec gate = vec_clamp(vec_add(x, vec_splat(3)), vec_splat(0), vec_splat(6));
+    return vec_multiply_add(vec_multiply(x, vec_multiply(scale, vec_splat(1.f / 6))), gate, shift);
+}
+
+/* GELU is max(x, 0) less |x| times the normal distribution's tail beyond |x|. The tail's logarithm is nearly a
+ * parabola, so this needs no division. Both polynomials are minimax fits, and the result is good to 3e-7. */
+VECTOR_FUNCTION Vec vec_gelu(Vec x) {
+    static const float log2_of_tail[] = {2.38614799e-5f, -6.89340102e-4f, 7.82349973e-3f, -0.0530276584f, -0.459041521f, -1.15112184f, -1};
+    static const float power_of_two[] = {1.32647352e-3f, 9.67151753e-3f, 0.0555073377f, 0.24022242f, 0.693146978f, 1};
+    Vec size = vec_clamp(vec_abs(x), vec_splat(0), vec_splat(10));
+    Vec exponent = ISA(evaluate_polynomial)(size, log2_of_tail, COUNT_OF(log2_of_tail)), whole = vec_round(exponent);
+    Vec fraction = ISA(evaluate_polynomial)(vec_subtract(exponent, whole), power_of_two, COUNT_OF(power_of_two));
+    return vec_subtract(vec_if_less(x, vec_splat(0), vec_splat(0), x), vec_multiply(vec_multiply(size, vec_power_of_two(whole)), fraction));
+}
+
+/* (1 + tanh u) / 2 is the sigmoid of 2u. */
+VECTOR_FUNCTION Vec vec_gelu_tanh(Vec x) {
+    const float slope = 1.59576912f;
+    Vec factor = vec_multiply_add(vec_multiply(x, x), vec_splat(slope * 0.044715f), vec_splat(slope));
+    return vec_times_sigmoid(x, vec_multiply(x, factor));
 }

@@ -44,6 +44,7 @@ from .nodes import apply, cast, compute_type, constant_data, is_float, materiali
 from .quantised import (
     BYTES,
     FLIP,
+    byte_range,
     dequantise_linear,
     flipped_to,
     in_halves,
@@ -88,6 +89,7 @@ __all__ = [
     "branch",
     "broadcast_shape",
     "broadcast_to",
+    "byte_range",
     "cast",
     "clamp",
     "compute_type",

@@ -5,7 +5,7 @@ Inside a graph they are int8. Flipping a uint8's top bit, and its zero point's, 
 
 import numpy as np
 
-from runtime_py import ElementType
+from runtime_py import ElementType, catalogue
 from runtime_py.tensors import Array
 
 from .. import ops
@@ -13,7 +13,7 @@ from ..core import Graph, Value
 from ..sizes import product
 from .arithmetic import divide, multiply, quantise, subtract
 from .nodes import apply, cast
-from .views import reshape
+from .views import reshape, take_range
 
 _REAL = ElementType.FLOAT32
 BYTES = (ElementType.INT8, ElementType.UINT8)
@@ -60,6 +60,12 @@ def quantise_linear(x: Value, scale: Value, zero_point: Value) -> Value:
         return quantise(divide(x, scale), zero_point, zero_point.type)
     inputs = [x, reshape(scale, ()), signed(reshape(zero_point, ()))]
     return flipped_to(apply(ops.Quantise(), inputs, x.shape, ElementType.INT8), zero_point.type)
+
+
+def byte_range(x: Value) -> tuple[Value, Value]:
+    """The scale at which 255 steps span the values and zero, and how far below zero that range starts."""
+    pair = apply(ops.Call(catalogue.BYTE_RANGE, 1), [reshape(cast(x, _REAL), [product(x.shape)])], [2])
+    return reshape(take_range(pair, 0, 0, 1), ()), reshape(take_range(pair, 0, 1, 1), ())
 
 
 def dequantise_linear(x: Value, scale: Value, zero_point: Value) -> Value:

@@ -3,7 +3,6 @@
 from typing import Any
 
 from runtime_py import ElementType
-from runtime_py.catalogue import ReduceMode
 
 from ....graph import Value, builder
 from ....graph.builder import (
@@ -89,15 +88,8 @@ def _or_zero(zero_point: Value | None, x: Value) -> Value:
 
 
 def DynamicQuantizeLinear(x: Value) -> list[Value]:
-    lowest, highest = (
-        reshape(builder.reduce(x, range(x.rank), mode), ())
-        for mode in (ReduceMode.MINIMUM, ReduceMode.MAXIMUM)
-    )
-    lowest = builder.minimum(lowest, 0)
-    span = subtract(builder.maximum(highest, 0), lowest)
-    # The specification would divide zero by zero where every value is zero. This is onnxruntime's answer.
-    scale = builder.where(builder.equal(span, 0), 1, divide(span, 255))
-    zero_point = builder.quantise_linear(subtract(0, lowest), scale, full(x.graph, (), 0, ElementType.UINT8))
+    scale, depth = builder.byte_range(x)
+    zero_point = builder.quantise_linear(depth, scale, full(x.graph, (), 0, ElementType.UINT8))
     return [builder.quantise_linear(x, scale, zero_point), scale, zero_point]
 
 
