@@ -166,11 +166,15 @@ def test_symbols_match_the_stripped_library(demo, abi):
 
 def test_mobilenet_fits_its_budget(tmp_path):
     tool("javac")
-    source = real_model("mobilenetv2_f32.onnx")
-    folder = generate(source, tmp_path, name="mobilenet", platform="android")
-    with zipfile.ZipFile(folder / "mobilenet.aar") as aar:
-        assert aar.getinfo("jni/arm64-v8a/libmobilenet.so").file_size <= 52_000
-        assert aar.getinfo("assets/mobilenet.sdkm").file_size <= 1.03 * source.stat().st_size
+    libraries = {}
+    for name in ("f32.onnx", "f32.tflite", "int8.tflite"):
+        source = real_model(f"mobilenetv2_{name}")
+        folder = generate(source, tmp_path / name, name="mobilenet", platform="android")
+        with zipfile.ZipFile(folder / "mobilenet.aar") as aar:
+            libraries[name] = aar.getinfo("jni/arm64-v8a/libmobilenet.so").file_size
+            assert aar.getinfo("assets/mobilenet.sdkm").file_size <= 1.03 * source.stat().st_size
+    assert libraries["f32.onnx"] <= 52_000
+    assert libraries["int8.tflite"] <= libraries["f32.tflite"] + 16_000
 
 
 def test_jni_functions_are_where_the_jdk_has_them(tmp_path):
