@@ -134,6 +134,13 @@ class SelfTest:
 
 
 @dataclass(frozen=True)
+class Reduction:
+    precision: UByte = 0
+    max_error: Float = 0
+    self_test_errors: tuple[Float, ...] = ()
+
+
+@dataclass(frozen=True)
 class Program:
     format_version: UInt
     weights_offset: ULong
@@ -154,9 +161,10 @@ class Program:
     strings: tuple[str, ...]
     state_size: UInt
     bands_size: SizeIndex
+    reduction: Reduction
 
 
-TABLES = (Need, Instruction, Buffer, View, Step, Port, TestInput, TestResult, SelfTest, Program)
+TABLES = (Need, Instruction, Buffer, View, Step, Port, TestInput, TestResult, SelfTest, Reduction, Program)
 
 
 class Field(NamedTuple):

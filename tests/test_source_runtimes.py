@@ -35,8 +35,8 @@ def package(tmp_path_factory):
     return generate(source, tmp_path_factory.mktemp("kws"), "--no-verify", platform="raspberry-pi")
 
 
-def slimmed(source, folder, *, self_test=True):
-    sdk_gen.slim(source, self_test=self_test).save(folder / "model.sdkm")
+def slimmed(source, folder, *, self_test=True, **options):
+    sdk_gen.slim(source, self_test=self_test, **options).save(folder / "model.sdkm")
     return folder / "model.sdkm"
 
 
@@ -88,6 +88,32 @@ def test_run_py_verifies_and_sees_a_fault(name, streams, runtime, package, full_
     assert all(check["error"] is not None for check in report["checks"])
     faulty = with_a_layer_inverted(source, tmp_path)
     assert "failed" in run_py(package, "--verify", faulty, *options, python=python, status=1).stdout
+
+
+@pytest.mark.parametrize("precision", ["fp16", "int8"])
+def test_run_py_allows_for_a_reduced_precision_and_still_sees_a_fault(
+    precision, package, full_library, tmp_path
+):
+    def two_layers(gain):
+        m = TfliteBuilder()
+        hidden = m.FULLY_CONNECTED(m.input(4, 64), m.random(32, 64), None, options="FullyConnected")
+        y = m.FULLY_CONNECTED(hidden, gain * m.random(32, 32), None, options="FullyConnected")
+        (tmp_path / f"{gain}.tflite").write_bytes(m.build(y))
+        return tmp_path / f"{gain}.tflite"
+
+    samples = np.random.default_rng(0).uniform(-1, 1, (8, 4, 64)).astype(np.float32)
+    np.save(tmp_path / "x.npy", samples[0])
+    model = slimmed(
+        two_layers(1), tmp_path, precision=precision, calibration=samples if precision == "int8" else None
+    )
+    options = ["--model", model, "--library", full_library]
+    # On seeded inputs the error is held to what it was, which is far closer than its limit.
+    for inputs, gain in (([], 1.1), ([tmp_path / "x.npy"], 3)):
+        report = report_of(package, *inputs, "--verify", two_layers(1), *options)
+        found = [(check["subject"], check["outcome"]) for check in report["checks"]]
+        assert found == [("reduced model", "passed"), ("against numpy", "passed")]
+        report = report_of(package, *inputs, "--verify", two_layers(gain), *options, status=1)
+        assert [check["outcome"] for check in report["checks"]] == ["failed", "passed"]
 
 
 def test_run_py_sees_state_that_is_not_kept(package, tmp_path):

@@ -39,6 +39,7 @@ try:
     from runtime_py.verification.checks import CannotRunError, Check, Outcome, overall_outcome
     from runtime_py.verification.judging import judge
     from runtime_py.verification.litert import TfliteModel, installed_runtime, is_tflite, read_whole_tflite
+    from runtime_py.verification.reduced import check_growth, check_limit, relative_errors, with_own_answers
     from runtime_py.verification.tolerances import SHARE_OF_RANGE, as_numbers
     from runtime_py.verification.trials import Oracle, frame_seeds, trial_from, watched_names
 except ImportError as fault:
@@ -219,15 +220,33 @@ def verify(session: Session, options: Options) -> Report:
     candidate = Candidate(
         program, data, partial(open_session, library=options.library, threads=options.threads)
     )
-    runtime, oracle = installed_runtime(), Oracle(source, names, {})
-    trial = oracle.answer(given_or_seeded_inputs(session, options))
-    checks = candidate.compare(f"against {runtime}", [trial], oracle)
+    subject, oracle = f"against {installed_runtime()}", Oracle(source, names, {})
+    trials, frames, costs = [oracle.answer(given_or_seeded_inputs(session, options))], [], []
     if program.state_size:
-        frames = (draw_inputs(session, program, seed) for seed in frame_seeds(program.self_test.seed))
-        checks += candidate.compare_stream(
-            f"against {runtime}", Oracle(source, names, {}).stream(frames), oracle
+        inputs = (draw_inputs(session, program, seed) for seed in frame_seeds(program.self_test.seed))
+        frames = Oracle(source, names, {}).stream(inputs)
+    if program.reduction.precision:
+        in_numpy, sources = Candidate(program, data, open_session), trials
+        trials, frames = (
+            each and with_own_answers(program, each, in_numpy.run(trial.inputs for trial in each))
+            for each in (trials, frames)
         )
-    return report_checks(checks)
+        subject, costs = "against numpy", check_cost(program, relative_errors(trials, sources), options)
+        if session.instruction_set is None:
+            return report_checks(costs)
+    checks = candidate.compare(subject, trials, oracle)
+    if frames:
+        checks += candidate.compare_stream(subject, frames, oracle)
+    return report_checks(costs + checks)
+
+
+def check_cost(program: Program, errors: Mapping[str, float], options: Options) -> list[Check]:
+    """Seeded inputs may lie far outside the calibrated ranges, so on those only a change in the error tells."""
+    recorded = zip(watched_names(program), program.reduction.self_test_errors, strict=False)
+    if program.reduction.self_test_errors and not options.inputs:
+        return check_growth(errors, {name: error for name, error in recorded if name in errors})
+    where = "on your inputs" if options.inputs else "on seeded inputs"
+    return check_limit(program, errors, program.reduction.max_error, where)
 
 
 def read_source(path: Path, program: Program) -> TfliteModel:

@@ -14,6 +14,7 @@ from rich.text import Text
 
 from runtime_py.tensors import shape_text
 from runtime_py.verification.checks import Check, Outcome, overall_outcome
+from runtime_py.verification.reduced import percentage
 
 from ..commands.bench import Timing
 from ..commands.generate import Generated
@@ -22,7 +23,6 @@ from ..facts import ModelFacts
 from ..packages import PLATFORMS
 from ..precision import Accuracy, TensorCost
 from ..progress import Progress
-from ..verify.reduced import percentage
 
 _COLOURS = {Outcome.PASSED: "green", Outcome.FAILED: "bold red"}
 _LAYERS_SHOWN = 5

@@ -1,7 +1,7 @@
 """Measures what a lower precision costs: in each output, and by layer."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from runtime_py import Error, Session
 from runtime_py.tensors import Array
+from runtime_py.verification.reduced import Answers, float_pairs, relative_error, telling_tensors
 
 from ..build.host import host_library
 from ..errors import SdkGenError
@@ -19,7 +20,6 @@ from .samples import Sample
 
 # Each layer takes a run of the whole model on each of these.
 _SAMPLES_FOR_LAYERS = 3
-Answers = Sequence[Mapping[str, Array]]
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def measure(
     conversion: Conversion, samples: Sequence[Sample], measured_on: str, progress: Progress
 ) -> Accuracy:
     """Compares with the unreduced model. Both run in C."""
-    unreduced, telling = conversion.unreduced, telling_tensors(conversion.unreduced)
+    unreduced, telling = conversion.unreduced, telling_tensors(program_of(conversion.unreduced))
     with_choice, layers = conversion.with_choice_of_layer()
     progress("Building a runtime to measure with")
     library = _library_for(conversion.model, unreduced, with_choice)
@@ -80,34 +80,6 @@ def measure(
     )
 
 
-def telling_tensors(model: Model) -> list[str]:
-    """A final softmax, sigmoid or choice can hide an error or magnify it, so what enters that counts instead."""
-    program = program_of(model)
-    return [port.name for port in program.probes or program.outputs]
-
-
-def relative_error(name: str, found: Answers, expected: Answers) -> float | None:
-    """The root mean square of the error, over that of the expected floats. None if there are none but zeros."""
-    pairs = _float_pairs(name, found, expected)
-    size = sum(float(np.square(wanted).sum()) for _, wanted in pairs)
-    return math.sqrt(sum(float(np.square(x - wanted).sum()) for x, wanted in pairs) / size) if size else None
-
-
-def _float_pairs(name: str, found: Answers, expected: Answers) -> list[tuple[Array, Array]]:
-    """The elements that ought to be finite. One that is not counts as the largest float32."""
-    pairs = [(x[name], wanted[name]) for x, wanted in zip(found, expected, strict=True)]
-    most = float(np.finfo(np.float32).max)
-    return [
-        (
-            np.nan_to_num(x[finite].astype(np.float64), nan=most, posinf=most, neginf=most),
-            wanted[finite].astype(np.float64),
-        )
-        for x, wanted in pairs
-        if wanted.dtype.kind == "f" and x.shape == wanted.shape
-        for finite in [np.isfinite(wanted)]
-    ]
-
-
 def _worst_error(names: Iterable[str], found: Answers, expected: Answers) -> float | None:
     errors = (relative_error(name, found, expected) for name in names)
     return max((error for error in errors if error is not None), default=None)
@@ -121,7 +93,7 @@ def _tensor_cost(name: str, found: Answers, expected: Answers) -> TensorCost:
             if x[name].size or wanted[name].size
         ]
         return TensorCost(name, None, None, None, float(np.mean(shares or 1)))
-    pairs = _float_pairs(name, found, expected)
+    pairs = float_pairs(name, found, expected)
     largest = max((float(np.abs(x - wanted).max(initial=0)) for x, wanted in pairs), default=None)
     tensors = [answers[name] for answers in expected]
     is_one_row = len(pairs) == len(tensors) and all(

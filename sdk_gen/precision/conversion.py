@@ -1,9 +1,11 @@
 """Makes a source model's file at the chosen precision, and the variants that calibrate and measure it."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from functools import cached_property
 
 from runtime_py import ElementType
+from runtime_py.program import Reduction
 
 from ..errors import SdkGenError
 from ..graph import Graph, Node, ops
@@ -43,9 +45,10 @@ class Conversion:
     def model(self) -> Model:
         if self._precision == Precision.KEEP:
             return self.unreduced
-        graph, rewriter, _ = self._prepared()
+        graph, rewriter, layers = self._prepared()
         rewriter.reduce_all()
-        return self._finished(graph)
+        record = Reduction(list(Precision).index(self._precision), self.reduction.error_limit)
+        return self._finished(graph, record if layers else None)
 
     def with_choice_of_layer(self) -> tuple[Model, list[str]]:
         """A model that reduces only one of these layers: that whose position is given as the input CHOICE_INPUT."""
@@ -89,10 +92,12 @@ class Conversion:
         }
         return graph, Rewriter(graph, self._precision, names, integer), list(dict.fromkeys(names.values()))
 
-    def _finished(self, graph: Graph) -> Model:
+    def _finished(self, graph: Graph, reduction: Reduction | None = None) -> Model:
         level = self._options.optimization
         select_kernels(graph, level)
-        return Model(write_program(*assemble(graph, level)), self._options.custom_operators)
+        program, *weights = assemble(graph, level)
+        program = replace(program, reduction=reduction or Reduction())
+        return Model(write_program(program, *weights), self._options.custom_operators)
 
 
 def _name_of(node: Node, weighted: Collection[str]) -> str:

@@ -93,6 +93,7 @@ class _Assembly:
             steps=tuple(self.steps),
             optimization=self.level,
             self_test=program.SelfTest(),
+            reduction=program.Reduction(),
             is_stepwise=self.is_stepwise,
             state_size=self.state_size,
             bands_size=self.bands_size,

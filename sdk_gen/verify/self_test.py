@@ -15,6 +15,7 @@ from runtime_py.verification.judging import is_constant
 from runtime_py.verification.tolerances import Traits, tolerances_for
 
 from ..model import Model, program_of, with_program
+from .reduced import ReducedReference
 from .trials import Reference
 
 MOST_BYTES = 16_000
@@ -59,6 +60,9 @@ def with_self_test(model: Model, reference: Reference) -> Model:
             )
         samples, sums, _ = digest(array, count)
         results.append(TestResult(array.size, tolerance, tuple(samples.tolist()), tuple(sums.tolist())))
+    if program.reduction.precision and isinstance(reference, ReducedReference):
+        errors = reference.self_test_errors(seeding)
+        program = replace(program, reduction=replace(program.reduction, self_test_errors=errors))
     return with_program(
         model, replace(program, self_test=SelfTest(seeding.seed, seeding.recipes, tuple(results)))
     )
