@@ -6,6 +6,7 @@ import pytest
 from onnx import numpy_helper
 from support.engines import full_library
 from support.models import ModelBuilder
+from support.tflite import TfliteBuilder
 from support.tools import real_model
 
 import runtime_py
@@ -122,3 +123,23 @@ def test_tflite_fault_after_a_choice_fails(name, operator, dtype, tmp_path):
     found = outcomes(sdk_gen.slim(tmp_path / "faulty.tflite"), reference)
     failed = {tensor for tensor, outcome in found.items() if outcome == Outcome.FAILED}
     assert output in failed <= {info.name for info in model.outputs}
+
+
+def test_dynamic_range_weights_verify_and_a_fault_does_not(tmp_path):
+    """Both of LiteRT's modes round this layer's input to int8, and in the same way."""
+
+    def depthwise(gain):
+        m = TfliteBuilder()
+        numbers = m.random(1, 3, 3, 4, dtype="int8", low=-127, high=128)
+        weights = m.constant(numbers, (gain * np.linspace(0.002, 0.005, 4), 0, 3))
+        window = {"stride_w": 1, "stride_h": 1, "depth_multiplier": 1}
+        y = m.DEPTHWISE_CONV_2D(
+            m.input(1, 8, 8, 4), weights, m.random(4), options="DepthwiseConv2D", **window
+        )
+        (tmp_path / f"{gain}.tflite").write_bytes(m.build(y))
+        return tmp_path / f"{gain}.tflite"
+
+    model, reference = slimmed_with_reference(depthwise(1))
+    assert set(outcomes(model, reference).values()) == {Outcome.PASSED}
+    run_self_test(model, reference)
+    assert set(outcomes(sdk_gen.slim(depthwise(1.05)), reference).values()) == {Outcome.FAILED}

@@ -14,7 +14,7 @@ from ..errors import Error
 from ..program import ALIGNMENT
 from ..scramble import scramble
 from ..tensors import Array
-from ..tflite.cutting import cut
+from ..tflite.cutting import cut, with_float_weights
 from ..tflite.graph import (
     last_computation,
     listed,
@@ -138,6 +138,10 @@ class _Interpreters:
         self._interpreters = [self._start(data, "AUTO")]
         with suppress(CannotRunError):
             self._interpreters.append(self._start(data, "BUILTIN_WITHOUT_DEFAULT_DELEGATES"))
+        # Both modes may round a layer's input alike for its dynamic-range weights, where sdk-gen does not round it.
+        if in_float := with_float_weights(source.model, data):
+            with suppress(CannotRunError):
+                self._interpreters.append(self._start(in_float, "AUTO"))
         # tflite-runtime's two modes have the same integer kernels, so their gap says nothing of rounding.
         self._rounded = source.dataflow.rounded.intersection(outputs)
         needs_nudges = self._rounded and self._runtime == "tflite-runtime"
