@@ -386,6 +386,11 @@ def test_refusals(source, options, words):
         sdk_gen.slim(source, **options)
 
 
+def test_placeholder_samples_are_refused():
+    with pytest.raises(sdk_gen.SdkGenError, match="all zeros"):
+        shrink(image_model(), "int8", np.zeros_like(IMAGES))
+
+
 def test_a_quantised_tflite_model_is_refused():
     with pytest.raises(sdk_gen.SdkGenError, match="already quantised"):
         sdk_gen.slim(real_model("tiny_kws_int8.tflite"), precision="int8-weights")

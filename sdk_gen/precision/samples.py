@@ -26,6 +26,8 @@ class Samples:
         self._count = sum(1 for _ in self)
         if not self._count:
             raise SdkGenError("there are no calibration samples")
+        if not any(np.count_nonzero(array) for sample in self for array in sample.values()):
+            raise SdkGenError("the calibration samples are all zeros, which show no range; give real inputs")
 
     def __len__(self) -> int:
         return self._count
