@@ -14,8 +14,8 @@ from runtime_py.catalogue import Function, PoolMode, ReduceMode, Term
 from runtime_py.functions import evaluate
 from runtime_py.tensors import Array
 
-from ..graph import Node, Value, builder, ops
-from ..graph.sizes import maximum
+from ..graph import Node, Size, Value, builder, ops
+from ..graph.sizes import is_at_least, maximum
 from .convolution_folding import as_clamp
 from .narrow_constants import as_whole_numbers
 from .rewrite import absorbing
@@ -26,6 +26,9 @@ _BYTE, _REAL = ElementType.INT8, ElementType.FLOAT32
 _EVERY_BYTE = np.arange(256, dtype=np.uint8).view(np.int8)
 _MOST_CHAINED = 32
 _MOST_AVERAGED = 2**31 // 256
+# Between these, no product or quotient of three scales leaves float32's range.
+_LEAST_SCALE, _MOST_SCALE = 2.0**-40, 2.0**40
+_LARGEST_POWER = 2**30
 
 
 class _Stored(NamedTuple):
@@ -50,7 +53,7 @@ class _Target(NamedTuple):
 
 def _parameters(conversion: Value) -> tuple[np.float32, int] | None:
     scale, zero_point = (x.data for x in conversion.operands[1:])
-    if scale is None or zero_point is None or not 0 < scale < math.inf:
+    if scale is None or zero_point is None or not _LEAST_SCALE <= scale <= _MOST_SCALE:
         return None
     return np.float32(scale), int(zero_point)
 
@@ -146,9 +149,20 @@ def _integer_conv(y: Value, conv: ops.Conv, target: _Target | None) -> Value | N
     )
 
 
+def _can_sum(y: Value, count: Size, most: int) -> bool:
+    """An open count is checked on each run."""
+    if isinstance(count, int):
+        return count <= most
+    y.graph.require_at_least(most, count, "a sum of int8 values must not be this long")
+    return True
+
+
 def _integer_matmul(y: Value, target: _Target | None) -> Value | None:
     a, b = map(_stored, y.operands)
     if not a or not b:
+        return None
+    largest_product = math.prod(max(128 + x.zero_point, 127 - x.zero_point) for x in (a, b))
+    if not _can_sum(y, a.values.shape[-1], (2**31 - 1) // largest_product):
         return None
     a_zero, b_zero = (y.graph.constant(x.zero_point, _BYTE) for x in (a, b))
     scale = a.scale * b.scale / (target.scale if target else np.float32(1))
@@ -192,12 +206,17 @@ def _pooling(x: _Stored, target: _Target) -> ops.Call:
     return ops.Call(catalogue.POOL_INT8, 1, (x.zero_point, *target.storing), (float(x.scale / target.scale),))
 
 
-def _reduction(y: Value, reduce: ops.Reduce, x: _Stored, target: _Target) -> Value:
+def _reduction(y: Value, reduce: ops.Reduce, x: _Stored, target: _Target) -> Value | None:
     """As pooling over an image of one row, with a window as long as that."""
     grouped = grouped_for_reduction(x.values, reduce.axes)
     outer, count, inner = grouped.shape
-    y.graph.require_at_least(_MOST_AVERAGED, count, "an int8 reduction must not be this long")
     mode = PoolMode.AVERAGE if reduce.mode == ReduceMode.MEAN else PoolMode.MAXIMUM
+    if mode == PoolMode.AVERAGE and not _can_sum(y, count, _MOST_AVERAGED):
+        return None
+    # The largest of nothing is minus infinity, and the kernel gives the lowest input for it.
+    is_rescaled = (x.scale, x.zero_point) != (target.scale, target.storing.zero_point)
+    if mode == PoolMode.MAXIMUM and is_rescaled and not is_at_least(count, 1):
+        return None
     window = ops.WindowAxis(taps=maximum(count, 1))  # type: ignore[arg-type]
     return builder.reshape(
         select_pool(ops.Pool((window,), mode), grouped, (outer, 1, inner), _pooling(x, target)), y.shape
@@ -211,7 +230,10 @@ def _softmax(y: Value, axis: int, target: _Target) -> Value | None:
     step = (values[-1] - values[0]) / 255
     if not 0 < step < math.inf or not np.allclose(np.diff(values), step, rtol=1e-3, atol=0):
         return None
-    powers = np.rint(2**22 * np.exp(-step * np.arange(256))).astype(np.int32)
+    # The table's own rounding must be well within a step of the result.
+    if target.scale * _LARGEST_POWER < 4:
+        return None
+    powers = np.rint(_LARGEST_POWER * np.exp(-step * np.arange(256))).astype(np.int32)
     call = ops.Call(catalogue.SOFTMAX_INT8, 2, tuple(target.storing), (float(1 / target.scale),))
     return select_softmax(x, axis, call, y.graph.constant(powers))
 

@@ -37,7 +37,8 @@ def as_whole_numbers(x: Value, shared_axes: Iterable[int]) -> WholeNumbers | Non
         lowest, highest = numbers.min(axes, keepdims=True), numbers.max(axes, keepdims=True)
         zero_points = np.maximum(-128 - lowest, 0) + np.minimum(127 - highest, 0)
         fits = np.all(highest - lowest <= 255) and np.all((zero_points >= -128) & (zero_points <= 127))
-        if not fits or not np.abs(quotients - numbers).max() < 1e-4:
+        # Relative, since a value with a far smaller step of its own is not zero.
+        if not fits or not np.allclose(quotients, numbers, rtol=1e-6, atol=0):
             return None
     return WholeNumbers(np.asarray(numbers + zero_points).astype(np.int8), steps, zero_points.astype(np.int8))
 

@@ -8,6 +8,7 @@ Functions take any element type that makes sense, and compute a rare one by way 
 from .arithmetic import (
     Operand,
     add,
+    as_matrices,
     clamp,
     cumulate,
     divide,
@@ -85,6 +86,7 @@ __all__ = [
     "along",
     "apply",
     "arange",
+    "as_matrices",
     "best_positions",
     "branch",
     "broadcast_shape",

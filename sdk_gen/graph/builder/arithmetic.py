@@ -1,6 +1,6 @@
 """Elementwise functions, reductions and matrix products."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -132,20 +132,26 @@ def cumulate(x: Value, axis: int, *, multiplies: bool = False) -> Value:
 def matmul(a: Value, b: Value) -> Value:
     """With numpy's rules. A constant float32 matrix on either side becomes a convolution's packed weights."""
     require_same_type([a, b])
-    left, right = (expand_axis(widen(x), axis) if x.rank == 1 else widen(x) for x, axis in ((a, 0), (b, 1)))
+    return narrow(as_matrices(_multiply_matrices, widen(a), widen(b)), a.type)
+
+
+def as_matrices(multiply: Callable[[Value, Value], Value], a: Value, b: Value) -> Value:
+    """A vector is a row on the left and a column on the right, and the product then loses that axis."""
+    left, right = (expand_axis(x, axis) if x.rank == 1 else x for x, axis in ((a, 0), (b, 1)))
     a.graph.require_equal(
         left.shape[-1], right.shape[-2], f"the inner lengths of {a!r} and {b!r} must be equal"
     )
-    rank = max(left.rank, right.rank)
-    left, right = with_rank(left, rank), with_rank(right, rank)
+    y = multiply(left, right)
+    return reshape(y, (*y.shape[:-2], *y.shape[-2:-1] * (a.rank > 1), *y.shape[-1:] * (b.rank > 1)))
+
+
+def _multiply_matrices(a: Value, b: Value) -> Value:
+    left, right = (with_rank(x, max(a.rank, b.rank)) for x in (a, b))
     if _is_weights(right):
-        result = _apply_weights(left, move_axis(right, -1, -2))
-    elif _is_weights(left):
-        result = move_axis(_apply_weights(move_axis(right, -1, -2), left), -1, -2)
-    else:
-        result = _multiply_batches(left, right)
-    shape = (*result.shape[:-2], *result.shape[-2:-1] * (a.rank > 1), *result.shape[-1:] * (b.rank > 1))
-    return narrow(reshape(result, shape), a.type)
+        return _apply_weights(left, move_axis(right, -1, -2))
+    if _is_weights(left):
+        return move_axis(_apply_weights(move_axis(right, -1, -2), left), -1, -2)
+    return _multiply_batches(left, right)
 
 
 def _is_weights(x: Value) -> bool:

@@ -98,7 +98,9 @@ def _by_row(parameter: Value) -> Value:
 
 
 def MatMulInteger(a: Value, b: Value, a_zero: Value | None = None, b_zero: Value | None = None) -> Value:
-    if min(a.rank, b.rank) > 1 and product(_or_zero(a_zero, a).shape) == 1:
+    if 1 in (a.rank, b.rank):
+        return builder.as_matrices(lambda left, right: MatMulInteger(left, right, a_zero, b_zero), a, b)
+    if product(_or_zero(a_zero, a).shape) == 1:
         return builder.integer_matmul(a, _or_zero(a_zero, a), b, _or_zero(b_zero, b))
     return cast(
         matmul(_centred(a, a_zero and _by_row(a_zero), _WHOLE), _centred(b, b_zero, _WHOLE)),
@@ -151,9 +153,13 @@ def QLinearMatMul(
     scale: Value,
     zero: Value,
 ) -> Value:
-    are_plain = (
-        a.type in builder.BYTES and b.type in builder.BYTES and min(a.rank, b.rank) > 1 and b_scale.rank < 2
-    )
+    if 1 in (a.rank, b.rank):
+        return builder.as_matrices(
+            lambda left, right: QLinearMatMul(left, a_scale, a_zero, right, b_scale, b_zero, scale, zero),
+            a,
+            b,
+        )
+    are_plain = a.type in builder.BYTES and b.type in builder.BYTES and b_scale.rank < 2
     if (
         are_plain
         and _are_constant(a_scale, a_zero, b, b_scale, b_zero)
