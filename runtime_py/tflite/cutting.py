@@ -19,6 +19,19 @@ from .schema import TYPE_NAMES
 _LARGEST_FLATBUFFER = 2**31 - 2**16
 _VECTOR_ALIGNMENT = 16
 _FLOAT32 = 0
+# Those that take dynamic-range weights. An embedding may share its table with another layer.
+_LAYERS = {
+    *(
+        "CONV_2D",
+        "DEPTHWISE_CONV_2D",
+        "TRANSPOSE_CONV",
+        "FULLY_CONNECTED",
+        "BATCH_MATMUL",
+        "EMBEDDING_LOOKUP",
+    ),
+    *("LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM", "BIDIRECTIONAL_SEQUENCE_LSTM", "SVDF"),
+    *("RNN", "UNIDIRECTIONAL_SEQUENCE_RNN", "BIDIRECTIONAL_SEQUENCE_RNN"),
+}
 
 
 def cut(model: Record, data: bytes, outputs: Sequence[int], given: Sequence[int] = ()) -> bytes:
@@ -64,7 +77,7 @@ def _dynamic_range_weights(model: Record, subgraph: Record) -> Iterator[Record]:
     by_layers, by_others = set[int](), set[int]()
     for operator in listed(subgraph.operators):
         types = {subgraph.tensors[number].type for number in listed(operator.outputs)}
-        is_layer = types == {_FLOAT32} and operator_name(model, operator) not in ("DEQUANTIZE", "CAST")
+        is_layer = types == {_FLOAT32} and operator_name(model, operator) in _LAYERS
         (by_layers if is_layer else by_others).update(listed(operator.inputs))
     for tensor in (subgraph.tensors[number] for number in sorted(by_layers - by_others - {-1})):
         is_stored = model.buffers[tensor.buffer].data is not None and not tensor.sparsity
