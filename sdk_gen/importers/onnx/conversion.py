@@ -71,9 +71,17 @@ def _probes(graph: onnx.GraphProto, outputs: list[str]) -> list[str]:
             and (name := last.input[0]) in makers
             and name not in entering
         ):
-            # The integers say as much, and are there without a step to convert them.
-            entering[makers[name].input[0] if makers[name].op_type == "DequantizeLinear" else name] = None
+            entering[_integers_behind(makers[name], graph, makers) or name] = None
     return [name for name in entering if name in makers and name not in wanted]
+
+
+def _integers_behind(
+    node: onnx.NodeProto, graph: onnx.GraphProto, makers: Mapping[str, onnx.NodeProto]
+) -> str | None:
+    """They say as much as a multiple of them does, and are there without a step to convert them."""
+    if node.op_type in ("Mul", "Div") and node.input[1] in protos.initializers(graph):
+        node = makers.get(node.input[0], node)
+    return node.input[0] if node.op_type == "DequantizeLinear" else None
 
 
 @dataclass
