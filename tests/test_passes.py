@@ -74,6 +74,10 @@ def long_chain(m, x):
     return [x]
 
 
+def rounded_by_adding(m, x):
+    return m.Sub(m.Add(x, 1.5 * 2**23), 1.5 * 2**23)
+
+
 TRAPS = {
     **{
         trap.__name__: trap
@@ -94,6 +98,9 @@ TRAPS = {
     "scale along the width": lambda m, x: [m.Mul(conv(m, x, 6), m.random(6))],
     "scale that broadcasts": lambda m, x: [m.Mul(conv(m, x, 1), m.random(5, 1, 1))],
     "clamp by channel": lambda m, x: [m.Max(conv(m, x), m.random(4, 1, 1))],
+    "rounding after a convolution": lambda m, x: [rounded_by_adding(m, conv(m, x))],
+    "rounding beside a gate": lambda m, x: [m.Mul(rounded_by_adding(m, x), m.Sigmoid(x))],
+    "rounding inside a gate": lambda m, x: [m.Mul(x, m.Sigmoid(rounded_by_adding(m, x)))],
     "squeeze and excite": lambda m, x: [m.Mul(x, m.Sigmoid(conv(m, m.GlobalAveragePool(x))))],
 }
 

@@ -15,7 +15,16 @@ from runtime_py import ElementType
 from runtime_py.catalogue import Function
 
 from ..graph import Node, Value, builder
-from .patterns import arguments_of, as_function, as_number, can_absorb, either_way, is_private, standing_for
+from .patterns import (
+    arguments_of,
+    as_function,
+    as_number,
+    can_absorb,
+    either_way,
+    is_private,
+    standing_for,
+    swamps_fractions,
+)
 from .rewrite import absorbing
 
 # Exporters print constants such as 1/6 to seven digits.
@@ -40,9 +49,9 @@ def _as_one_line(y: Value) -> _Line | None:
             x, number = (a, right) if right is not None else (b, left)
             if number is None:
                 return None
-            if function == Function.ADD:
+            if function == Function.ADD and not swamps_fractions(number):
                 return _Line(x, 1, number)
-            if function == Function.SUBTRACT:
+            if function == Function.SUBTRACT and not swamps_fractions(number):
                 return _Line(x, 1, -number) if x is a else _Line(x, -1, number)
             if function == Function.MULTIPLY:
                 return _Line(x, number)
@@ -70,7 +79,7 @@ def _as_polynomial(y: Value, x: Value, depth: int = 0) -> Polynomial | None:
         return None
     function, (left, right) = found
     a, b = (_as_polynomial(argument, x, depth + 1) for argument in (left, right))
-    if a is None or b is None:
+    if a is None or b is None or swamps_fractions(a.coef) or swamps_fractions(b.coef):
         return None
     match function, as_number(right):
         case Function.ADD, _:

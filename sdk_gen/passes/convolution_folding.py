@@ -13,7 +13,7 @@ from runtime_py.catalogue import Function, Term
 from runtime_py.tensors import Array
 
 from ..graph import Node, Value, builder, ops
-from .patterns import as_function, either_way
+from .patterns import as_function, either_way, swamps_fractions
 from .rewrite import absorbing
 from .weight_packing import is_depthwise
 
@@ -65,7 +65,9 @@ def fold_scale_and_shift(node: Node) -> Value | None:
                 )
             if not np.isfinite(builder.constant_data(weights, "weights")).all():
                 continue
-        elif function != Function.ADD and (function, position) != (Function.SUBTRACT, 0):
+        elif swamps_fractions(data) or (
+            function != Function.ADD and (function, position) != (Function.SUBTRACT, 0)
+        ):
             continue
         return absorbing(
             x, builder.apply(conv, [image, weights, builder.elementwise(function, bias, amount)], x.shape)

@@ -2,8 +2,11 @@
 
 import math
 
+import numpy as np
+
 from runtime_py import ElementType
 from runtime_py.catalogue import Function
+from runtime_py.tensors import Array
 
 from ..graph import Node, Value, ops
 
@@ -35,6 +38,11 @@ def as_number(x: Value) -> float | None:
     if x.data is None or x.data.size != 1 or x.type != ElementType.FLOAT32:
         return None
     return number if math.isfinite(number := x.data.item()) else None
+
+
+def swamps_fractions(shift: float | Array) -> bool:
+    """Adding such a number and taking it away again is a way to round, so it must be added where it stands."""
+    return bool(np.any(np.abs(shift) >= 2**12))
 
 
 def is_private(x: Value) -> bool:
