@@ -57,7 +57,7 @@ def conv(m):
 
 def winograd(m):
     def layer(x, depth, channels, pads=(1, 1, 1, 1)):
-        weights = np.rint(2 * m.random(channels, depth, 3, 3))
+        weights = np.rint(4 * m.random(channels, depth, 3, 3)) / 2
         return m.Conv(x, weights, np.rint(9 * m.random(channels)), pads=pads)
 
     # Tiles that are whole and that overhang, in every mix of groups.
@@ -334,11 +334,23 @@ def test_the_general_path_does_all_that_fast_paths_do(sweep, monkeypatch):
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_the_winograd_sweep_takes_that_path(engine):
-    """On small whole numbers the general path is exact, and Winograd's rounds."""
+    """On small whole numbers and halves the general path is exact, and Winograd's rounds."""
     _, model, inputs, _ = prepared("winograd")
     whole_inputs = {name: np.rint(values) for name, values in inputs.items()}
     for name, found in run_in_engine(engine, model, whole_inputs, 1).items():
-        assert (found != np.rint(found)).any(), name
+        assert (2 * found != np.rint(2 * found)).any(), name
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_convolution_that_counts_finds_the_hole_in_a_mask(engine):
+    m = ModelBuilder()
+    x, ones = m.input(1, 24, 20, 20), np.ones((20, 24, 3, 3), np.float32)
+    filters = (ones, ones / 9, np.rint(2 * m.random(*ones.shape)))
+    source = m.build(*(m.Equal(m.Conv(x, weights, pads=[1] * 4), 0.0) for weights in filters))
+    mask = np.ones((1, 24, 20, 20), np.float32)
+    mask[:, :, 5:15, 6:17] = 0
+    found = run_in_engine(engine, sdk_gen.slim(source), {x: mask}, 1)
+    assert_same_outputs(found, run_onnxruntime(source, {x: mask}))
 
 
 @pytest.mark.parametrize("engine", ENGINES)

@@ -60,6 +60,16 @@ COMPACT bool is_winograd_faster(const Winograd *plan) {
     return POINTS * cost < TAPS * TAPS * (float)count_pixels(&plan->call->operands[CONV_OUTPUT]);
 }
 
+/* Whether every weight is a whole number, or the same as the first. Such a layer counts, as one that widens a
+ * mask does, and its results may be compared with zero. Trained weights end the search at once. */
+INLINE bool counts_pixels(const Tensor *weights) {
+    const float *values = weights->data;
+    for (Index i = 0; i < weights->count; i++)
+        if (values[i] != values[0] && values[i] != rintf(values[i]))
+            return false;
+    return true;
+}
+
 /* False if the method does not apply. sdk_gen/emit/fast_paths.py has the same rule. */
 COMPACT bool plan_winograd(const Call *call, Winograd *plan) {
     enum { LEAST_DEPTH = 16, BLOCK_FLOATS = 128 * 1024, FEWEST_BLOCK_TILES = 24, MOST_BLOCK_TILES = 56 };
@@ -399,7 +409,8 @@ static TARGET void ISA(convolve_tiles)(const void *context, Index task, void *sc
  * spoils every tile that it touches, and there only the pixels that it should. */
 INLINE bool ISA(try_winograd)(const Call *call) {
     Winograd plan;
-    if (!BUILT_WINOGRAD || !plan_winograd(call, &plan) || !is_winograd_faster(&plan))
+    if (!BUILT_WINOGRAD || !plan_winograd(call, &plan) || !is_winograd_faster(&plan) ||
+        counts_pixels(&call->operands[CONV_WEIGHTS]))
         return false;
     atomic_bool is_spoilt = false;
     plan.is_spoilt = &is_spoilt;
