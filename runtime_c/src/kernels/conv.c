@@ -141,12 +141,12 @@ VECTOR_FUNCTION Vec ISA(load_weights)(const float *weights, Index panel_size, in
 }
 
 VECTOR_FUNCTION void ISA(sum_tile)(Vec sums[TILE_ROWS][TILE_VECTORS], const Strip *strip,
-                              const float *const *inputs, const int rows, const int vectors) {
+                                   const float *const *inputs, const int rows, const int vectors) {
     const float *weights = strip->weights;
     const Index panel_size = strip->panel_size, end = strip->end_input;
     for (Index run = strip->runs; run > 0; run--, inputs += strip->pixels) {
         const float *x[TILE_ROWS];
-    UNROLL for (int r = 0; r < rows; r++) x[r] = inputs[r];
+        UNROLL for (int r = 0; r < rows; r++) x[r] = inputs[r];
         Index k = strip->first_input;
 #ifdef MULTIPLIES_BY_LANE
         for (Index left = (Index)((size_t)(end - k) / LANES); left > 0; left--, k += LANES) {
@@ -156,7 +156,8 @@ VECTOR_FUNCTION void ISA(sum_tile)(Vec sums[TILE_ROWS][TILE_VECTORS], const Stri
             UNROLL for (int lane = 0; lane < LANES; lane++, weights += PANEL_WIDTH) {
                 UNROLL for (int v = 0; v < vectors; v++) {
                     Vec w = ISA(load_weights)(weights, panel_size, v);
-                    UNROLL for (int r = 0; r < rows; r++) sums[r][v] = vec_multiply_lane_add(w, values[r], lane, sums[r][v]);
+                    UNROLL for (int r = 0; r < rows; r++) sums[r][v] =
+                        vec_multiply_lane_add(w, values[r], lane, sums[r][v]);
                 }
             }
         }
@@ -166,18 +167,21 @@ VECTOR_FUNCTION void ISA(sum_tile)(Vec sums[TILE_ROWS][TILE_VECTORS], const Stri
             UNROLL for (int v = 0; v < vectors; v++) w[v] = ISA(load_weights)(weights, panel_size, v);
             UNROLL for (int r = 0; r < rows; r++) {
                 Vec value = vec_splat(x[r][k]);
-                UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = vec_multiply_add(w[v], value, sums[r][v]);
+                UNROLL for (int v = 0; v < vectors; v++) sums[r][v] =
+                    vec_multiply_add(w[v], value, sums[r][v]);
             }
         }
     }
 }
 
 /* Whole tiles from `first` to `end`. */
-VECTOR_FUNCTION void ISA(multiply_tiles)(const Strip *strip, Index first, Index end, const int rows, const int vectors) {
+VECTOR_FUNCTION void ISA(multiply_tiles)(const Strip *strip, Index first, Index end, const int rows,
+                                         const int vectors) {
     const Index last_count = IS_MASKING_FREE ? strip->width - (vectors - 1) * LANES : LANES;
     for (Index p = first; p < end; p += rows) {
         /* Each tile fetches its share of the next strip's weights, so that none waits for memory. */
-        for (Index i = p * strip->coming_per_pixel; i < (p + rows) * strip->coming_per_pixel; i += PANEL_WIDTH)
+        for (Index i = p * strip->coming_per_pixel; i < (p + rows) * strip->coming_per_pixel;
+             i += PANEL_WIDTH)
             PREFETCH(strip->coming_weights + i);
         Vec sums[TILE_ROWS][TILE_VECTORS];
         UNROLL for (int r = 0; r < rows; r++) {
@@ -187,12 +191,15 @@ VECTOR_FUNCTION void ISA(multiply_tiles)(const Strip *strip, Index first, Index 
         if (strip->residual) {
             UNROLL for (int r = 0; r < rows; r++) {
                 const float *residual = strip->residual + (p + r) * strip->residual_step;
-                UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = vec_add(sums[r][v], v + 1 < vectors ? vec_load(residual + v * LANES) : vec_load_first(residual + v * LANES, last_count, 0));
+                UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = vec_add(
+                    sums[r][v], v + 1 < vectors ? vec_load(residual + v * LANES)
+                                                : vec_load_first(residual + v * LANES, last_count, 0));
             }
         }
         if (strip->low > -INFINITY || strip->high < INFINITY) {
             const Vec low = vec_splat(strip->low), high = vec_splat(strip->high);
-            UNROLL for (int i = 0; i < rows * vectors; i++) sums[i / vectors][i % vectors] = vec_clamp(sums[i / vectors][i % vectors], low, high);
+            UNROLL for (int i = 0; i < rows * vectors; i++) sums[i / vectors][i % vectors] =
+                vec_clamp(sums[i / vectors][i % vectors], low, high);
         }
         const Index step = strip->output_step;
         float *output = strip->output + p * step;
@@ -215,11 +222,18 @@ VECTOR_FUNCTION void ISA(multiply_any_width)(const Strip *strip, Index first, In
 /* Code size matters less on x86, so it has a third height. */
 #define HALF_ROWS (LANES > 4 ? (TILE_ROWS + 1) / 2 : 1)
 
-NOINLINE TARGET void ISA(multiply_tall)(const Strip *strip, Index first, Index end) { ISA(multiply_any_width)(strip, first, end, TILE_ROWS); }
-NOINLINE TARGET void ISA(multiply_short)(const Strip *strip, Index first, Index end) { ISA(multiply_any_width)(strip, first, end, HALF_ROWS); }
-NOINLINE TARGET void ISA(multiply_flat)(const Strip *strip, Index first, Index end) { ISA(multiply_any_width)(strip, first, end, 1); }
+NOINLINE TARGET void ISA(multiply_tall)(const Strip *strip, Index first, Index end) {
+    ISA(multiply_any_width)(strip, first, end, TILE_ROWS);
+}
+NOINLINE TARGET void ISA(multiply_short)(const Strip *strip, Index first, Index end) {
+    ISA(multiply_any_width)(strip, first, end, HALF_ROWS);
+}
+NOINLINE TARGET void ISA(multiply_flat)(const Strip *strip, Index first, Index end) {
+    ISA(multiply_any_width)(strip, first, end, 1);
+}
 
-/* A last tile that would overhang the block overlaps the one before it instead, unless it `works_in_place`. */
+/* A last tile that would overhang the block overlaps the one before it instead, unless it `works_in_place`.
+ */
 NOINLINE void ISA(multiply_strip)(const Strip *strip, bool works_in_place) {
     const Index count = strip->pixels;
     Index done = count - count % TILE_ROWS;
@@ -238,7 +252,8 @@ NOINLINE void ISA(multiply_strip)(const Strip *strip, bool works_in_place) {
         ISA(multiply_flat)(strip, done, count);
 }
 
-NOINLINE TARGET void ISA(copy_ragged)(float *to, Index to_step, const float *from, Index from_step, const Strip *strip) {
+NOINLINE TARGET void ISA(copy_ragged)(float *to, Index to_step, const float *from, Index from_step,
+                                      const Strip *strip) {
     for (Index p = 0, width = strip->width; p < strip->pixels; p++)
         vec_copy(to + p * to_step, from + p * from_step, width);
 }
@@ -263,10 +278,15 @@ VECTOR_FUNCTION void ISA(widen_panels)(const Conv *conv, Index panel, Index coun
     const Index size = conv->panel_size;
     for (Index p = 0; p < count; p++) {
         Vec scales[PANEL_WIDTH / LANES];
-        UNROLL for (int v = 0; v < PANEL_WIDTH / LANES; v++) scales[v] = is_half ? vec_splat(1) : vec_load((const float *)conv->call->operands[CONV_SCALES].data + (panel + p) * PANEL_WIDTH + v * LANES);
+        UNROLL for (int v = 0; v < PANEL_WIDTH / LANES; v++) scales[v] =
+            is_half ? vec_splat(1)
+                    : vec_load((const float *)conv->call->operands[CONV_SCALES].data +
+                               (panel + p) * PANEL_WIDTH + v * LANES);
         const void *from = weights->data;
         for (Index i = p * size; i < (p + 1) * size; i += PANEL_WIDTH) {
-            UNROLL for (int v = 0; v < PANEL_WIDTH / LANES; v++) vec_store(to + i + v * LANES, vec_multiply(ISA(load_narrow)(from, panel * size + i + v * LANES, is_half), scales[v]));
+            UNROLL for (int v = 0; v < PANEL_WIDTH / LANES; v++) vec_store(
+                to + i + v * LANES,
+                vec_multiply(ISA(load_narrow)(from, panel * size + i + v * LANES, is_half), scales[v]));
         }
     }
 }
@@ -282,21 +302,34 @@ static TARGET void ISA(convolve_share)(const void *context, Share share, char *s
     const ConvScratch places = lay_out_conv(conv);
     const Index group_channels = conv->cut.group_channels, size = conv->panel_size;
     float *outputs = (float *)output->data + pixel_offset(output, share.first_pixel);
-    const float *residuals = residual == output ? NULL : (float *)residual->data + pixel_offset(residual, share.first_pixel);
-    fill_conv_table(conv, share.first_pixel, share.pixel_count, (const float **)(scratch + places.table), (float *)(scratch + places.patches));
-    Strip strip = {.table = (const float **)(scratch + places.table), .pixels = share.pixel_count, .residual_step = pixel_step(residual), .output_step = pixel_step(output), .panel_size = size, .runs = conv->runs, .low = call->parameters[CONV_LOW], .high = call->parameters[CONV_HIGH]};
+    const float *residuals =
+        residual == output ? NULL : (float *)residual->data + pixel_offset(residual, share.first_pixel);
+    fill_conv_table(conv, share.first_pixel, share.pixel_count, (const float **)(scratch + places.table),
+                    (float *)(scratch + places.patches));
+    Strip strip = {.table = (const float **)(scratch + places.table),
+                   .pixels = share.pixel_count,
+                   .residual_step = pixel_step(residual),
+                   .output_step = pixel_step(output),
+                   .panel_size = size,
+                   .runs = conv->runs,
+                   .low = call->parameters[CONV_LOW],
+                   .high = call->parameters[CONV_HIGH]};
     for (Index channel = share.first_channel; channel < share.end_channel; channel += strip.width) {
-        const Index group = channel / group_channels, within = channel % group_channels, lane = within % PANEL_WIDTH;
+        const Index group = channel / group_channels, within = channel % group_channels,
+                    lane = within % PANEL_WIDTH;
         const Index panel = group * weights->shape[WEIGHT_PANELS] + within / PANEL_WIDTH;
         const Index left = lesser(group_channels - within, share.end_channel - channel);
         /* Two strips of two panels are faster than one of three and one of one. */
-        strip.width = TILE_WIDTH == 3 * PANEL_WIDTH && divide_up(left, PANEL_WIDTH) == 4 ? 2 * PANEL_WIDTH : lesser(left, TILE_WIDTH);
+        strip.width = TILE_WIDTH == 3 * PANEL_WIDTH && divide_up(left, PANEL_WIDTH) == 4
+                          ? 2 * PANEL_WIDTH
+                          : lesser(left, TILE_WIDTH);
         const Index panels = divide_up(strip.width, PANEL_WIDTH);
         if (HAS_TYPE(conv, weights, FLOAT32)) {
             strip.weights = (const float *)weights->data + panel * size + lane;
             strip.coming_weights = strip.weights - lane + panels * size;
             Index coming = lane ? 0 : lesser(panels * size, weights->count - (panel + panels) * size);
-            strip.coming_per_pixel = strip.pixels > TILE_ROWS ? lesser(coming / strip.pixels, MOST_COMING_PER_PIXEL) : 0;
+            strip.coming_per_pixel =
+                strip.pixels > TILE_ROWS ? lesser(coming / strip.pixels, MOST_COMING_PER_PIXEL) : 0;
         } else {
             if (lane == 0 || channel == share.first_channel)
                 ISA(widen_panels)(conv, panel, panels, (float *)scratch);
@@ -317,7 +350,8 @@ static TARGET void ISA(convolve_share)(const void *context, Share share, char *s
 static TARGET void ISA(convolve_block)(const void *context, Index task, void *scratch) {
     const Conv *conv = context;
     const Share share = share_of_task(&conv->cut, task);
-    for_even_parts(ISA(convolve_share), conv, share, conv->even_pixels, (char *)scratch + expression_scratch_size(conv->call));
+    for_even_parts(ISA(convolve_share), conv, share, conv->even_pixels,
+                   (char *)scratch + expression_scratch_size(conv->call));
     ISA(finish_share)(conv->call, share, scratch);
 }
 

@@ -138,7 +138,8 @@ INLINE void gather_windows(const ByteConv *conv, const Patch *patch, const int8_
         const int8_t *corner = staged + (x - patch->first_x) * step;
         for (const int8_t *end = rows + length * pitch; rows < end; rows += pitch, corner += step) {
             if (fits_chunk) {
-    UNROLL for (Index i = 0; i < runs; i++) memcpy(rows + i * run, corner + i * line_size, (size_t)chunk);
+                UNROLL for (Index i = 0; i < runs; i++)
+                    memcpy(rows + i * run, corner + i * line_size, (size_t)chunk);
                 continue;
             }
             int8_t *to = rows;
@@ -150,11 +151,14 @@ INLINE void gather_windows(const ByteConv *conv, const Patch *patch, const int8_
     }
 }
 
-INLINE Index count_runs(const ByteConv *conv) { return conv->rows.taps * (conv->columns.dilation == 1 ? 1 : conv->columns.taps); }
+INLINE Index count_runs(const ByteConv *conv) {
+    return conv->rows.taps * (conv->columns.dilation == 1 ? 1 : conv->columns.taps);
+}
 INLINE bool has_short_runs(const ByteConv *conv) { return conv->depth <= SHORT_CHUNK * count_runs(conv); }
 
 /* The first case is that of nearly every first layer. */
-NOINLINE void gather_in_short_chunks(const ByteConv *conv, const Patch *patch, const int8_t *staged, int8_t *rows) {
+NOINLINE void gather_in_short_chunks(const ByteConv *conv, const Patch *patch, const int8_t *staged,
+                                     int8_t *rows) {
     if (count_runs(conv) == 3 && conv->rows.taps == 3 && has_short_runs(conv))
         gather_windows(conv, patch, staged, rows, 3, SHORT_CHUNK, true);
     else
@@ -181,14 +185,18 @@ typedef struct {
 #define DOT_WIDTH (DOT_VECTORS * INT_LANES)
 
 /* Whole tiles from `first` to `end`. Their results start at `to`. */
-INLINE DOT_TARGET void DOT(multiply_byte_tiles)(const ByteStrip *strip, Index first, Index end, int8_t *to, Index step, const int rows, const int vectors) {
-    const bool stores_bytes = BUILT_TYPES_conv_int8 == 1u << SDK_ELEMENT_TYPE_INT8 || (BUILT_TYPES_conv_int8 >> SDK_ELEMENT_TYPE_INT8 & 1 && strip->stores_bytes);
+INLINE DOT_TARGET void DOT(multiply_byte_tiles)(const ByteStrip *strip, Index first, Index end, int8_t *to,
+                                                Index step, const int rows, const int vectors) {
+    const bool stores_bytes = BUILT_TYPES_conv_int8 == 1u << SDK_ELEMENT_TYPE_INT8 ||
+                              (BUILT_TYPES_conv_int8 >> SDK_ELEMENT_TYPE_INT8 & 1 && strip->stores_bytes);
     const QuadWeights weights = strip->weights;
     const Index last_count = IS_MASKING_FREE ? strip->width - (vectors - 1) * INT_LANES : INT_LANES;
     const Storing storing = ISA(storing_of)(strip->storing);
     PackedRows inputs = strip->inputs;
     Ints starts[DOT_VECTORS];
-    UNROLL for (int v = 0; v < vectors; v++) starts[v] = ints_add(ints_load(strip->bias + v * INT_LANES), ints_multiply(ints_load(strip->weight_sums + v * INT_LANES), ints_splat(-strip->input_zero - INPUT_OFFSET)));
+    UNROLL for (int v = 0; v < vectors; v++) starts[v] = ints_add(
+        ints_load(strip->bias + v * INT_LANES), ints_multiply(ints_load(strip->weight_sums + v * INT_LANES),
+                                                              ints_splat(-strip->input_zero - INPUT_OFFSET)));
     for (Index p = first; p < end; p += rows) {
         if (READS_WINDOWS)
             inputs.offsets = strip->inputs.offsets + p;
@@ -198,19 +206,24 @@ INLINE DOT_TARGET void DOT(multiply_byte_tiles)(const ByteStrip *strip, Index fi
         multiply_rows(sums, starts, inputs, weights, rows, vectors);
         if (BUILT_WEIGHT_ZERO_POINTS && strip->row_sums) {
             UNROLL for (int r = 0; r < rows; r++) {
-                UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = ints_add(sums[r][v], ints_multiply(ints_load(strip->weight_zero_points + v * INT_LANES), ints_splat(strip->row_sums[p + r])));
+                UNROLL for (int v = 0; v < vectors; v++) sums[r][v] =
+                    ints_add(sums[r][v], ints_multiply(ints_load(strip->weight_zero_points + v * INT_LANES),
+                                                       ints_splat(strip->row_sums[p + r])));
             }
         }
         if (!stores_bytes) {
             UNROLL for (int r = 0; r < rows; r++, to += step) {
-                UNROLL for (int v = 0; v < vectors; v++) ints_store((int32_t *)to + v * INT_LANES, sums[r][v]);
+                UNROLL for (int v = 0; v < vectors; v++)
+                    ints_store((int32_t *)to + v * INT_LANES, sums[r][v]);
             }
             continue;
         }
-        const Scales scales[] = {load_scales(strip->scales), load_scales(strip->scales + (vectors - 1) * INT_LANES)};
+        const Scales scales[] = {load_scales(strip->scales),
+                                 load_scales(strip->scales + (vectors - 1) * INT_LANES)};
         /* Where rows of one vector touch, two of them are stored as one row of two. */
         if (IS_MASKING_FREE && vectors == 1 && step == INT_LANES && last_count == INT_LANES) {
-            UNROLL for (int r = 0; r < rows; r += 2, to += 2 * step) store_two_rescaled(to, (const Ints[]){sums[r][0], sums[r + 1][0]}, scales, storing, INT_LANES);
+            UNROLL for (int r = 0; r < rows; r += 2, to += 2 * step) store_two_rescaled(
+                to, (const Ints[]){sums[r][0], sums[r + 1][0]}, scales, storing, INT_LANES);
             continue;
         }
         UNROLL for (int r = 0; r < rows; r++, to += step) {
@@ -222,18 +235,21 @@ INLINE DOT_TARGET void DOT(multiply_byte_tiles)(const ByteStrip *strip, Index fi
     }
 }
 
-INLINE DOT_TARGET void DOT(multiply_any_byte_width)(const ByteStrip *strip, Index first, Index end, int8_t *to, Index step, const int rows) {
+INLINE DOT_TARGET void DOT(multiply_any_byte_width)(const ByteStrip *strip, Index first, Index end,
+                                                    int8_t *to, Index step, const int rows) {
     if (DOT_VECTORS > 1 && strip->width <= INT_LANES)
         DOT(multiply_byte_tiles)(strip, first, end, to, step, rows, 1);
     else
         DOT(multiply_byte_tiles)(strip, first, end, to, step, rows, DOT_VECTORS);
 }
 
-NOINLINE DOT_TARGET void DOT(multiply_tall_tiles)(const ByteStrip *strip, Index first, Index end, int8_t *to, Index step) {
+NOINLINE DOT_TARGET void DOT(multiply_tall_tiles)(const ByteStrip *strip, Index first, Index end, int8_t *to,
+                                                  Index step) {
     DOT(multiply_any_byte_width)(strip, first, end, to, step, DOT_ROWS);
 }
 
-NOINLINE DOT_TARGET void DOT(multiply_short_tiles)(const ByteStrip *strip, Index first, Index end, int8_t *to, Index step) {
+NOINLINE DOT_TARGET void DOT(multiply_short_tiles)(const ByteStrip *strip, Index first, Index end, int8_t *to,
+                                                   Index step) {
     DOT(multiply_any_byte_width)(strip, first, end, to, step, SHORT_DOT_ROWS);
 }
 
@@ -247,14 +263,18 @@ INLINE DOT_TARGET void DOT(multiply_byte_strip)(const ByteStrip *strip) {
         const bool fits = fits_width && left >= rows;
         int8_t *output = strip->output + done * strip->output_step;
         count = !fits ? lesser(left, rows) : is_tall ? left - left % DOT_ROWS : left - left % SHORT_DOT_ROWS;
-        (is_tall ? DOT(multiply_tall_tiles) : DOT(multiply_short_tiles))(strip, done, done + count, fits ? output : (int8_t *)spare, fits ? strip->output_step : (Index)sizeof *spare);
+        (is_tall ? DOT(multiply_tall_tiles)
+                 : DOT(multiply_short_tiles))(strip, done, done + count, fits ? output : (int8_t *)spare,
+                                              fits ? strip->output_step : (Index)sizeof *spare);
         if (!fits)
-            copy_rows(output, strip->output_step, spare, sizeof *spare, count, (size_t)strip->width * (strip->stores_bytes ? 1 : sizeof(int32_t)));
+            copy_rows(output, strip->output_step, spare, sizeof *spare, count,
+                      (size_t)strip->width * (strip->stores_bytes ? 1 : sizeof(int32_t)));
     }
 }
 
 /* What the weights' zero points multiply: for each row, its zero points less its values. */
-INLINE DOT_TARGET void DOT(sum_rows)(const ByteConv *conv, int32_t *sums, const int8_t *rows, Index pitch, Index count) {
+INLINE DOT_TARGET void DOT(sum_rows)(const ByteConv *conv, int32_t *sums, const int8_t *rows, Index pitch,
+                                     Index count) {
     for (Index r = 0; r < count; r++) {
         Ints partial = ints_splat(0);
         for (Index k = 0; k < conv->depth; k += INT_LANES)
@@ -275,7 +295,9 @@ INLINE DOT_TARGET void DOT(rescale_strip)(const ByteStrip *strip) {
         Index c = 0;
         for (; c + INT_LANES <= strip->width; c += INT_LANES) {
             Ints sums = ints_load((const int32_t *)row + c);
-            UNROLL for (int i = 0; i < INT_PARTS; i++) vec_store((float *)row + c + i * LANES, vec_multiply(ints_to_vec(sums, i), vec_load(strip->scales + c + i * LANES)));
+            UNROLL for (int i = 0; i < INT_PARTS; i++)
+                vec_store((float *)row + c + i * LANES,
+                          vec_multiply(ints_to_vec(sums, i), vec_load(strip->scales + c + i * LANES)));
         }
         for (int32_t sum; c < strip->width; c++) {
             memcpy(&sum, (float *)row + c, sizeof sum);
@@ -284,30 +306,38 @@ INLINE DOT_TARGET void DOT(rescale_strip)(const ByteStrip *strip) {
     }
 }
 
-NOINLINE DOT_TARGET void DOT(gather_in_long_chunks)(const ByteConv *conv, const Patch *patch, const int8_t *staged, int8_t *rows) {
+NOINLINE DOT_TARGET void DOT(gather_in_long_chunks)(const ByteConv *conv, const Patch *patch,
+                                                    const int8_t *staged, int8_t *rows) {
     gather_windows(conv, patch, staged, rows, count_runs(conv), LONGEST_CHUNK, false);
 }
 
-/* This has no runs if the share is more than one patch, or if a stride makes that larger than its windows are. */
-INLINE DOT_TARGET PackedRows DOT(pack_image)(const ByteConv *conv, Share share, Index group, int8_t *scratch) {
+/* This has no runs if the share is more than one patch, or if a stride makes that larger than its windows
+ * are. */
+INLINE DOT_TARGET PackedRows DOT(pack_image)(const ByteConv *conv, Share share, Index group,
+                                             int8_t *scratch) {
     const Patch patch = find_patch(conv, share.first_pixel, share.pixel_count);
-    const Index depth = conv->group_depth, line_size = patch.columns * depth, run = conv->columns.taps * depth;
-    if (patch.pixels < share.pixel_count || (uint64_t)(patch.lines * line_size) * INPUT_SIZE + LONGEST_CHUNK > conv->offsets)
+    const Index depth = conv->group_depth, line_size = patch.columns * depth,
+                run = conv->columns.taps * depth;
+    if (patch.pixels < share.pixel_count ||
+        (uint64_t)(patch.lines * line_size) * INPUT_SIZE + LONGEST_CHUNK > conv->offsets)
         return (PackedRows){0};
     int8_t *staged = PACKS_IN_PLACE ? scratch : scratch + conv->staged;
     stage_patch(conv, &patch, group, staged);
     pack_rows(scratch, staged, 0, patch.lines * line_size, 1);
     Index *offsets = (Index *)(scratch + conv->offsets);
-    const Index width = conv->call->operands[CONV_INT8_OUTPUT].shape[COLUMN_AXIS], step = conv->columns.stride * depth;
+    const Index width = conv->call->operands[CONV_INT8_OUTPUT].shape[COLUMN_AXIS],
+                step = conv->columns.stride * depth;
     for (Index p = 0, x = patch.x, line = 0; p < patch.pixels; x = 0, line += conv->rows.stride * line_size)
-        for (Index end = lesser(p + width - x, patch.pixels), at = line + (x - patch.first_x) * step; p < end; p++, at += step)
+        for (Index end = lesser(p + width - x, patch.pixels), at = line + (x - patch.first_x) * step; p < end;
+             p++, at += step)
             offsets[p] = at;
     memset(offsets + patch.pixels, 0, MOST_DOT_ROWS * sizeof *offsets);
     return (PackedRows){scratch, offsets, conv->rows.taps, run, line_size};
 }
 
 /* Fills the start of the scratch with a row for each pixel, and its part for the rows' sums. */
-INLINE DOT_TARGET PackedRows DOT(pack_share)(const ByteConv *conv, Share share, Index group, int8_t *scratch) {
+INLINE DOT_TARGET PackedRows DOT(pack_share)(const ByteConv *conv, Share share, Index group,
+                                             int8_t *scratch) {
     if (READS_WINDOWS && conv->reads_windows) {
         const PackedRows image = DOT(pack_image)(conv, share, group, scratch);
         if (image.runs)
@@ -317,13 +347,19 @@ INLINE DOT_TARGET PackedRows DOT(pack_share)(const ByteConv *conv, Share share, 
     const Index depth = conv->padded_depth, pitch = conv->is_pointwise ? pixel_step(input) : depth;
     /* If packing moves no byte, it is done before gathering repeats them. */
     const bool packs_first = PACKS_IN_PLACE && !conv->is_pointwise && !has_weight_zero_points(conv->call);
-    int8_t *rows = conv->is_pointwise ? (int8_t *)input->data + pixel_offset(input, share.first_pixel) + group * depth : packs_first ? scratch : scratch + conv->gathered;
+    int8_t *rows = conv->is_pointwise
+                       ? (int8_t *)input->data + pixel_offset(input, share.first_pixel) + group * depth
+                   : packs_first ? scratch
+                                 : scratch + conv->gathered;
     for (Index done = 0; done < share.pixel_count && !conv->is_pointwise;) {
         const Patch patch = find_patch(conv, share.first_pixel + done, share.pixel_count - done);
         int8_t *staged = scratch + conv->staged;
         stage_patch(conv, &patch, group, staged);
         if (packs_first && INPUT_OFFSET)
-            pack_rows(staged, staged, 0, divide_up(patch.lines * patch.columns * conv->group_depth, DEPTH_MULTIPLE) * DEPTH_MULTIPLE, 1);
+            pack_rows(staged, staged, 0,
+                      divide_up(patch.lines * patch.columns * conv->group_depth, DEPTH_MULTIPLE) *
+                          DEPTH_MULTIPLE,
+                      1);
         if (IS_MASKING_FREE && !has_short_runs(conv))
             DOT(gather_in_long_chunks)(conv, &patch, staged, rows + done * depth);
         else
@@ -345,8 +381,10 @@ static DOT_TARGET void DOT(convolve_byte_share)(const void *context, Share share
     const ByteConv *conv = context;
     const Call *call = conv->call;
     const Tensor *output = &call->operands[CONV_INT8_OUTPUT];
-    const Index size = (Index)output->element_size, depth = conv->padded_depth, group_channels = conv->cut.group_channels;
-    int8_t *const scratch = (int8_t *)room, *const outputs = (int8_t *)output->data + pixel_offset(output, share.first_pixel) * size;
+    const Index size = (Index)output->element_size, depth = conv->padded_depth,
+                group_channels = conv->cut.group_channels;
+    int8_t *const scratch = (int8_t *)room, *const outputs = (int8_t *)output->data +
+                                                             pixel_offset(output, share.first_pixel) * size;
     ByteStrip strip = {
         .weights = {.depth = depth, .pairs_fit = call->attributes[CONV_INT8_PAIRS_FIT]},
         .storing = call->attributes + CONV_INT8_ZERO_POINT,
@@ -355,14 +393,17 @@ static DOT_TARGET void DOT(convolve_byte_share)(const void *context, Share share
         .input_zero = conv->input_zero,
         .stores_bytes = HAS_TYPE(conv_int8, output, INT8),
     };
-    for (Index channel = share.first_channel, group = channel / group_channels; channel < share.end_channel; group++) {
+    for (Index channel = share.first_channel, group = channel / group_channels; channel < share.end_channel;
+         group++) {
         strip.inputs = DOT(pack_share)(conv, share, group, scratch);
         const Index end = lesser(share.end_channel, (group + 1) * group_channels);
         /* The channel's place among the weights, where each group is padded to whole panels. */
-        Index place = channel + group * (call->operands[CONV_INT8_BIAS].shape[1] * PANEL_WIDTH - group_channels);
+        Index place =
+            channel + group * (call->operands[CONV_INT8_BIAS].shape[1] * PANEL_WIDTH - group_channels);
         for (; channel < end; channel += strip.width, place += strip.width) {
             const Index lane = DOT_WIDTH < PANEL_WIDTH ? place % PANEL_WIDTH : 0;
-            strip.weights.first = (const int8_t *)call->operands[CONV_INT8_WEIGHTS].data + (place - lane) * depth + lane * QUAD;
+            strip.weights.first =
+                (const int8_t *)call->operands[CONV_INT8_WEIGHTS].data + (place - lane) * depth + lane * QUAD;
 #ifdef DOT_FALLBACK
             arrange_weights(scratch + conv->arranged, strip.weights.first, depth);
             strip.weights.first = scratch + conv->arranged;
@@ -371,7 +412,8 @@ static DOT_TARGET void DOT(convolve_byte_share)(const void *context, Share share
             strip.weight_sums = (const int32_t *)call->operands[CONV_INT8_WEIGHT_SUMS].data + place;
             strip.scales = (const float *)call->operands[CONV_INT8_SCALES].data + place;
             if (has_weight_zero_points(call)) {
-                strip.weight_zero_points = (const int32_t *)call->operands[CONV_INT8_WEIGHT_ZERO_POINTS].data + place;
+                strip.weight_zero_points =
+                    (const int32_t *)call->operands[CONV_INT8_WEIGHT_ZERO_POINTS].data + place;
                 strip.row_sums = (const int32_t *)(scratch + conv->row_sums);
             }
             strip.output = outputs + channel * size;
@@ -386,7 +428,8 @@ static DOT_TARGET void DOT(convolve_byte_share)(const void *context, Share share
 static DOT_TARGET void DOT(convolve_byte_block)(const void *context, Index task, void *scratch) {
     const ByteConv *conv = context;
     const Share share = share_of_task(&conv->cut, task);
-    for_even_parts(DOT(convolve_byte_share), conv, share, conv->even_pixels, (char *)scratch + expression_scratch_size(conv->call));
+    for_even_parts(DOT(convolve_byte_share), conv, share, conv->even_pixels,
+                   (char *)scratch + expression_scratch_size(conv->call));
     if (HAS_TYPE(conv_int8, &conv->call->operands[CONV_INT8_OUTPUT], FLOAT32))
         ISA(finish_share)(conv->call, share, scratch);
 }

@@ -92,8 +92,8 @@ INLINE Index band_height(Index columns) { return columns > COPY_TILE / 2 ? COPY_
 #else
 
 /* Turns planes into pixels of three channels, if that is the job. Returns how many rows it has done. */
-VECTOR_FUNCTION Index
-ISA(copy_planes)(char *to, const char *from, CopyAxis rows, CopyAxis columns, size_t size) {
+VECTOR_FUNCTION Index ISA(copy_planes)(char *to, const char *from, CopyAxis rows, CopyAxis columns,
+                                       size_t size) {
     if (columns.length != 3 || columns.to_step != (Index)size || rows.to_step != 3 * (Index)size ||
         rows.from_step != (Index)size)
         return 0;

@@ -45,7 +45,7 @@ COMPACT DepthwiseRow phase_of_row(const DepthwiseRow *whole, Index phase) {
 
 /* A bit of `inside` is set for each of the block's input columns that is needed, and is not padding. */
 VECTOR_FUNCTION void ISA(slide_block)(const DepthwiseRow *row, Index x, uint32_t inside, const int taps,
-                                 const int stride) {
+                                      const int stride) {
     const Index channels = row->channels, step = row->input_step, outputs = row->width - x;
     const Index first_offset = (x * stride - row->columns.pad) * step, output_step = row->output_step;
     const Vec low = vec_splat(row->low), high = vec_splat(row->high);
@@ -53,15 +53,19 @@ VECTOR_FUNCTION void ISA(slide_block)(const DepthwiseRow *row, Index x, uint32_t
         /* The last vector overlaps the one before, so that none is partial. */
         Index channel = lesser(next, channels - SLIDE_CHANNELS);
         Vec sums[SLIDE_OUTPUTS][SLIDE_VECTORS], weights[5][SLIDE_VECTORS];
-    UNROLL for (int i = 0; i < SLIDE_OUTPUTS * SLIDE_VECTORS; i++) sums[i / SLIDE_VECTORS][i % SLIDE_VECTORS] = vec_load(row->bias + channel + i % SLIDE_VECTORS * LANES);
+        UNROLL for (int i = 0; i < SLIDE_OUTPUTS * SLIDE_VECTORS; i++)
+            sums[i / SLIDE_VECTORS][i % SLIDE_VECTORS] =
+                vec_load(row->bias + channel + i % SLIDE_VECTORS * LANES);
         const float *filter = row->weights + channel;
         for (Index i = 0; i < row->tap_rows; i++) {
             UNROLL for (int j = 0; j < taps; j++, filter += channels) {
                 UNROLL for (int v = 0; v < SLIDE_VECTORS; v++) weights[j][v] = vec_load(filter + v * LANES);
             }
             /* It may point into the padding, but is not read there. */
-            uintptr_t input = (uintptr_t)(row->input + i * row->input_row_step + channel) + (uintptr_t)first_offset * sizeof(float);
-            UNROLL for (int column = 0; column < (SLIDE_OUTPUTS - 1) * stride + taps; column++, input += (uintptr_t)step * sizeof(float)) {
+            uintptr_t input = (uintptr_t)(row->input + i * row->input_row_step + channel) +
+                              (uintptr_t)first_offset * sizeof(float);
+            UNROLL for (int column = 0; column < (SLIDE_OUTPUTS - 1) * stride + taps;
+                        column++, input += (uintptr_t)step * sizeof(float)) {
                 HIDE_VALUE(input);
                 if (!IS_LIKELY(inside >> column & 1))
                     continue;
@@ -78,7 +82,8 @@ VECTOR_FUNCTION void ISA(slide_block)(const DepthwiseRow *row, Index x, uint32_t
         UNROLL for (int o = 0; o < SLIDE_OUTPUTS; o++) {
             if (o > 0 && !IS_LIKELY(o < outputs))
                 break;
-            UNROLL for (int v = 0; v < SLIDE_VECTORS; v++) vec_store(output + o * output_step + v * LANES, vec_clamp(sums[o][v], low, high));
+            UNROLL for (int v = 0; v < SLIDE_VECTORS; v++)
+                vec_store(output + o * output_step + v * LANES, vec_clamp(sums[o][v], low, high));
         }
     }
 }
@@ -89,8 +94,10 @@ VECTOR_FUNCTION void ISA(slide_row)(const DepthwiseRow *whole, const int taps, c
     for (Index phase = 0; phase < lesser(dilation, whole->width); phase++) {
         const DepthwiseRow row = dilation == 1 ? *whole : phase_of_row(whole, phase);
         for (Index x = 0; x < row.width; x += SLIDE_OUTPUTS) {
-            Index start = x * stride - row.columns.pad, span = (lesser(row.width - x, SLIDE_OUTPUTS) - 1) * stride + taps;
-            Index first = lesser(greater(-start, 0), span), end = lesser(greater(row.columns.length - start, 0), span);
+            Index start = x * stride - row.columns.pad,
+                  span = (lesser(row.width - x, SLIDE_OUTPUTS) - 1) * stride + taps;
+            Index first = lesser(greater(-start, 0), span),
+                  end = lesser(greater(row.columns.length - start, 0), span);
             ISA(slide_block)(&row, x, ((1u << end) - 1) >> first << first, taps, stride);
         }
     }
@@ -108,8 +115,9 @@ static TARGET void ISA(convolve_depthwise_row)(const DepthwiseRow *row) {
                     Index column = taps.first_position + j * row->columns.dilation;
                     Index tap = i * row->columns.taps + taps.first_tap + j;
                     const float *input = row->input + i * row->input_row_step + column * row->input_step;
-                    sum = vec_multiply_add(vec_load_first(input + channel, left, 0),
-                                           vec_load_first(row->weights + tap * row->channels + channel, left, 0), sum);
+                    sum = vec_multiply_add(
+                        vec_load_first(input + channel, left, 0),
+                        vec_load_first(row->weights + tap * row->channels + channel, left, 0), sum);
                 }
             }
             vec_store_first(row->output + x * row->output_step + channel,

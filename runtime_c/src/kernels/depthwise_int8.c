@@ -77,7 +77,7 @@ COMPACT void share_byte_depthwise(const Call *call, Task *task) {
 
 #elif defined(DOT_FALLBACK)
 
-static void DOT( run_depthwise_int8)(const Call *call) { DOT_FALLBACK(run_depthwise_int8)(call); }
+static void DOT(run_depthwise_int8)(const Call *call) { DOT_FALLBACK(run_depthwise_int8)(call); }
 
 #else
 
@@ -89,9 +89,8 @@ typedef struct {
 } DOT(Filter);
 
 /* Inputs are not centred, so the sums start at the bias less what a window of padding would add. */
-INLINE DOT_TARGET void DOT(load_filter)(
-    DOT(Filter) *filter, int half, const Call *call, Index channel, Index count,
-                                   Triple padding) {
+INLINE DOT_TARGET void DOT(load_filter)(DOT(Filter) * filter, int half, const Call *call, Index channel,
+                                        Index count, Triple padding) {
     static const int8_t none[INT_LANES] = {0};
     const Tensor *weights = &call->operands[DEPTHWISE_INT8_WEIGHTS];
     const Index rows = weights->shape[1], columns = weights->shape[2], channels = weights->shape[3],
@@ -120,12 +119,13 @@ INLINE DOT_TARGET void DOT(load_pair)(Triple *to, const int8_t *const *rows) {
 #ifdef BUILDS_NEON
     load_input_triples(to, rows[0], rows[1], rows[2]);
 #else
-    UNROLL for (int i = 0; i < 2 * INT_LANES; i += INT_LANES) to[i / INT_LANES] = load_input_triple(rows[0] + i, rows[1] + i, rows[2] + i, INT_LANES);
+    UNROLL for (int i = 0; i < 2 * INT_LANES; i += INT_LANES) to[i / INT_LANES] =
+        load_input_triple(rows[0] + i, rows[1] + i, rows[2] + i, INT_LANES);
 #endif
 }
 
-INLINE DOT_TARGET void DOT( fill_line)(Triple (*to)[2], Index length, const RowTriple *rows, Index channel,
-                                 Index count) {
+INLINE DOT_TARGET void DOT(fill_line)(Triple (*to)[2], Index length, const RowTriple *rows, Index channel,
+                                      Index count) {
     const int8_t *at[3];
     const Index steps[] = {rows->steps[0], rows->steps[1], rows->steps[2]};
     UNROLL for (int i = 0; i < 3; i++) at[i] = rows->starts[i] + channel;
@@ -136,7 +136,8 @@ INLINE DOT_TARGET void DOT( fill_line)(Triple (*to)[2], Index length, const RowT
     }
     for (Index i = 0; i < count; i += INT_LANES)
         for (Index x = 0; x < length; x++)
-            to[x][i > 0] = load_input_triple(at[0] + x * steps[0] + i, at[1] + x * steps[1] + i, at[2] + x * steps[2] + i, count - i);
+            to[x][i > 0] = load_input_triple(at[0] + x * steps[0] + i, at[1] + x * steps[1] + i,
+                                             at[2] + x * steps[2] + i, count - i);
 }
 
 /* One row of results for a filter. */
@@ -149,12 +150,14 @@ typedef struct {
 } DOT(ByteRow);
 
 /* Any window, and any number of channels. */
-NOINLINE DOT_TARGET void DOT(convolve_lines)(const DOT(ByteRow) *row, const DOT(Filter) *filter, Index channel, Index count) {
+NOINLINE DOT_TARGET void DOT(convolve_lines)(const DOT(ByteRow) * row, const DOT(Filter) * filter,
+                                             Index channel, Index count) {
     for (Index x = 0; x < row->width; x++) {
         Ints sums[] = {filter->starts[0], filter->starts[1]};
         Triple(*corner)[2] = row->lines + x * row->stride;
         for (Index i = 0; i < row->terms; i++) {
-            UNROLL for (int v = 0; v < 2; v++) sums[v] = add_products(sums[v], corner[row->places[i]][v], filter->weights[i][v]);
+            UNROLL for (int v = 0; v < 2; v++) sums[v] =
+                add_products(sums[v], corner[row->places[i]][v], filter->weights[i][v]);
         }
         int8_t *to = row->output + x * row->step + channel;
         if (count >= 2 * INT_LANES) {
@@ -167,17 +170,25 @@ NOINLINE DOT_TARGET void DOT(convolve_lines)(const DOT(ByteRow) *row, const DOT(
     }
 }
 
-/* A window of three terms, such as 3x3, whose weights stay in registers. `last_count` is as for the stores. */
-INLINE DOT_TARGET void DOT(convolve_three_terms)(const DOT(ByteRow) row, const DOT(Filter) *filter, Index channel, const int vectors, Index last_count) {
+/* A window of three terms, such as 3x3, whose weights stay in registers. `last_count` is as for the stores.
+ */
+INLINE DOT_TARGET void DOT(convolve_three_terms)(const DOT(ByteRow) row, const DOT(Filter) * filter,
+                                                 Index channel, const int vectors, Index last_count) {
     Triple weights[3][2], (*columns[3])[2];
-    UNROLL for (int i = 0; i < 3; i++) weights[i][0] = filter->weights[i][0], weights[i][1] = filter->weights[i][1], columns[i] = row.lines + row.places[i];
+    UNROLL for (int i = 0; i < 3; i++) weights[i][0] = filter->weights[i][0],
+                                       weights[i][1] = filter->weights[i][1],
+                                       columns[i] = row.lines + row.places[i];
     for (Index x = 0; x < row.width; x++) {
         Ints sums[] = {filter->starts[0], filter->starts[1]};
-        UNROLL for (int i = 0; i < 3 * vectors; i++) sums[i % vectors] = add_products(sums[i % vectors], columns[i / vectors][x * row.stride][i % vectors], weights[i / vectors][i % vectors]);
+        UNROLL for (int i = 0; i < 3 * vectors; i++) sums[i % vectors] =
+            add_products(sums[i % vectors], columns[i / vectors][x * row.stride][i % vectors],
+                         weights[i / vectors][i % vectors]);
         if (vectors == 2)
-            store_two_rescaled(row.output + x * row.step + channel, sums, filter->scales, row.storing, last_count);
+            store_two_rescaled(row.output + x * row.step + channel, sums, filter->scales, row.storing,
+                               last_count);
         else
-            store_rescaled(row.output + x * row.step + channel, sums[0], filter->scales[0], row.storing, last_count);
+            store_rescaled(row.output + x * row.step + channel, sums[0], filter->scales[0], row.storing,
+                           last_count);
     }
 }
 
@@ -185,27 +196,46 @@ static DOT_TARGET void DOT(depthwise_byte_task)(const void *context, Index task,
     const ByteDepthwise *layer = context;
     const Call *call = layer->call;
     const Tensor *output = &call->operands[DEPTHWISE_INT8_OUTPUT];
-    const Index height = output->shape[ROW_AXIS], rows = output->shape[BATCH_AXIS] * height, grains = divide_up(output->shape[CHANNEL_AXIS], CHANNEL_GRAIN);
-    const Index set = task % layer->channel_sets, first_channel = part_start(grains, layer->channel_sets, set) * CHANNEL_GRAIN;
-    const Index channels = lesser(part_start(grains, layer->channel_sets, set + 1) * CHANNEL_GRAIN, output->shape[CHANNEL_AXIS]) - first_channel;
+    const Index height = output->shape[ROW_AXIS], rows = output->shape[BATCH_AXIS] * height,
+                grains = divide_up(output->shape[CHANNEL_AXIS], CHANNEL_GRAIN);
+    const Index set = task % layer->channel_sets,
+                first_channel = part_start(grains, layer->channel_sets, set) * CHANNEL_GRAIN;
+    const Index channels = lesser(part_start(grains, layer->channel_sets, set + 1) * CHANNEL_GRAIN,
+                                  output->shape[CHANNEL_AXIS]) -
+                           first_channel;
     const Index first_inside = lesser(greater(layer->columns.pad, 0), layer->line_length);
-    const Index inside = lesser(layer->columns.length + layer->columns.pad, layer->line_length) - first_inside;
+    const Index inside =
+        lesser(layer->columns.length + layer->columns.pad, layer->line_length) - first_inside;
 
     Triple(*lines)[2] = scratch;
     Index *places = (Index *)((char *)scratch + 2 * layer->lines * layer->line_length * MOST_TRIPLE_SIZE);
     RowTriple *triples = (RowTriple *)((char *)places + layer->terms * MOST_TRIPLE_SIZE);
     char *filters = (char *)triples + layer->lines * MOST_TRIPLE_SIZE;
-    const Index filter_size = (Index)sizeof(DOT(Filter)) + divide_up(layer->terms * (Index)sizeof *lines, sizeof(Ints)) * (Index)sizeof(Ints);
-    int8_t *zeros = memset(filters + divide_up(channels, 2 * INT_LANES) * filter_size, (int)call->attributes[DEPTHWISE_INT8_INPUT_ZERO_POINT], (size_t)channels + INT_LANES);
+    const Index filter_size =
+        (Index)sizeof(DOT(Filter)) +
+        divide_up(layer->terms * (Index)sizeof *lines, sizeof(Ints)) * (Index)sizeof(Ints);
+    int8_t *zeros =
+        memset(filters + divide_up(channels, 2 * INT_LANES) * filter_size,
+               (int)call->attributes[DEPTHWISE_INT8_INPUT_ZERO_POINT], (size_t)channels + INT_LANES);
     const Triple padding = load_input_triple(zeros, zeros, zeros, INT_LANES);
     for (Index i = 0; i < layer->lines * layer->line_length; i++)
         lines[i][0] = lines[i][1] = padding;
     for (Index i = 0; i < layer->terms; i++)
-        places[i] = i / layer->columns.taps % layer->lines * layer->line_length + i % layer->columns.taps * layer->columns.dilation;
+        places[i] = i / layer->columns.taps % layer->lines * layer->line_length +
+                    i % layer->columns.taps * layer->columns.dilation;
     for (Index c = 0; c < channels; c += INT_LANES)
-        DOT(load_filter)((DOT(Filter) *)(filters + (size_t)c / (2 * INT_LANES) * (size_t)filter_size), (size_t)c / INT_LANES % 2, call, first_channel + c, channels - c, padding);
+        DOT(load_filter)((DOT(Filter) *)(filters + (size_t)c / (2 * INT_LANES) * (size_t)filter_size),
+                         (size_t)c / INT_LANES % 2, call, first_channel + c, channels - c, padding);
 
-    DOT(ByteRow) row = {NULL, lines, places, output->shape[COLUMN_AXIS], output->strides[COLUMN_AXIS], layer->columns.stride, layer->terms, ISA(storing_of)(call->attributes + DEPTHWISE_INT8_ZERO_POINT)};
+    DOT(ByteRow)
+    row = {NULL,
+           lines,
+           places,
+           output->shape[COLUMN_AXIS],
+           output->strides[COLUMN_AXIS],
+           layer->columns.stride,
+           layer->terms,
+           ISA(storing_of)(call->attributes + DEPTHWISE_INT8_ZERO_POINT)};
     const Index end = part_start(rows, layer->row_sets, task / layer->channel_sets + 1);
     for (Index index = part_start(rows, layer->row_sets, task / layer->channel_sets); index < end; index++) {
         if (inside > 0)
@@ -216,7 +246,8 @@ static DOT_TARGET void DOT(depthwise_byte_task)(const void *context, Index task,
             const DOT(Filter) *filter = (const DOT(Filter) *)next;
             const Index count = channels - c;
             for (Index line = 0; line < layer->lines && inside > 0; line++)
-                DOT(fill_line)(lines + line * layer->line_length + first_inside, inside, &triples[line], c, count);
+                DOT(fill_line)(lines + line * layer->line_length + first_inside, inside, &triples[line], c,
+                               count);
             if (row.terms == 3 && (count >= 2 * INT_LANES || (IS_MASKING_FREE && count > INT_LANES)))
                 DOT(convolve_three_terms)(row, filter, c, 2, IS_MASKING_FREE ? count - INT_LANES : INT_LANES);
             else if (row.terms == 3 && (count == INT_LANES || IS_MASKING_FREE))
@@ -227,6 +258,8 @@ static DOT_TARGET void DOT(depthwise_byte_task)(const void *context, Index task,
     }
 }
 
-static void DOT(run_depthwise_int8)(const Call *call) { share_byte_depthwise(call, DOT(depthwise_byte_task)); }
+static void DOT(run_depthwise_int8)(const Call *call) {
+    share_byte_depthwise(call, DOT(depthwise_byte_task));
+}
 
 #endif

@@ -35,9 +35,8 @@ static TARGET void ISA(dequantise_blocks)(const Call *call, Index first, Index e
 
 static void ISA(run_dequantise)(const Call *call) {
     const Tensor *output = &call->operands[DEQUANTISE_OUTPUT];
-    share_range(call,
-                ISA(dequantise_blocks), output->shape[0] * divide_up(output->shape[1], DEQUANTISE_BLOCK),
-                (float)output->count * 3);
+    share_range(call, ISA(dequantise_blocks),
+                output->shape[0] * divide_up(output->shape[1], DEQUANTISE_BLOCK), (float)output->count * 3);
 }
 
 #endif

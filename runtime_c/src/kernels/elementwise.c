@@ -5,7 +5,7 @@
 static TARGET void ISA(elementwise_blocks)(const Call *call, Index first, Index end, void *scratch) {
     Index count = call->operands[0].count;
     ISA(apply_expression)(call, &call->operands[ELEMENTWISE_INPUT], first * EXPRESSION_BLOCK,
-                     end > count / EXPRESSION_BLOCK ? count : end * EXPRESSION_BLOCK, scratch);
+                          end > count / EXPRESSION_BLOCK ? count : end * EXPRESSION_BLOCK, scratch);
 }
 
 static void ISA(run_elementwise)(const Call *call) {

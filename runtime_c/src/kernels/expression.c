@@ -94,7 +94,7 @@ VECTOR_FUNCTION void ISA(copy_elements)(Grid to, Grid from, Index rows, Index wi
 
 /* Moves `count` elements from the tensor to the block, or back. */
 NOINLINE TARGET void ISA(transfer_block)(const Tensor *tensor, Index first, Index count, float *block,
-                                    bool to_tensor) {
+                                         bool to_tensor) {
     Cursor cursor = start_cursor(tensor, first);
     while (count > 0) {
         Index width = lesser(count, run_length(&cursor)), rows = count_whole_runs(&cursor, count);
@@ -216,7 +216,7 @@ static TARGET void ISA(evaluate_term)(Term term, const Slot *slots, float *resul
 /* Writes the expression's value to elements [first, end) of the output. Slot 0 reads `source`.
  * Each input has two blocks of the scratch, and each term has one. */
 NOINLINE TARGET void ISA(apply_expression)(const Call *call, const Tensor *source, Index first, Index end,
-                                      void *scratch) {
+                                           void *scratch) {
     const Tensor *output = &call->operands[0];
     const size_t input_count = 1 + call->expression_input_count, term_count = call->term_count;
     Slot slots[1 + MAX_EXPRESSION_INPUTS + MAX_EXPRESSION_TERMS];
@@ -227,7 +227,7 @@ NOINLINE TARGET void ISA(apply_expression)(const Call *call, const Tensor *sourc
         slots[i] = (Slot){blocks, !term_count || !is_uniform(input)};
         if (!slots[i].step) {
             const Vec constant = vec_splat(*(const float *)input->data);
-    UNROLL for (int v = 0; v < UNROLLED_VECTORS; v++) vec_store(blocks + v * LANES, constant);
+            UNROLL for (int v = 0; v < UNROLLED_VECTORS; v++) vec_store(blocks + v * LANES, constant);
             continue;
         }
         Index period = end - first > 2 * EXPRESSION_BLOCK && repeats_a_short_row(input) ? input->shape[1] : 0;

@@ -104,9 +104,11 @@ VECTOR_FUNCTION void store_rescaled(int8_t *to, Ints sums, Scales scales, Storin
     store_steps(to, steps, storing, count);
 }
 
-VECTOR_FUNCTION void store_two_rescaled(int8_t *to, const Ints *sums, const Scales *scales, Storing storing, Index second_count) {
+VECTOR_FUNCTION void store_two_rescaled(int8_t *to, const Ints *sums, const Scales *scales, Storing storing,
+                                        Index second_count) {
     Vec steps[2 * INT_PARTS];
-    UNROLL for (int i = 0; i < 2 * INT_PARTS; i++) steps[i] = vec_multiply(ints_to_vec(sums[i / INT_PARTS], i % INT_PARTS), scales[i / INT_PARTS].parts[i % INT_PARTS]);
+    UNROLL for (int i = 0; i < 2 * INT_PARTS; i++) steps[i] = vec_multiply(
+        ints_to_vec(sums[i / INT_PARTS], i % INT_PARTS), scales[i / INT_PARTS].parts[i % INT_PARTS]);
     store_twice_the_steps(to, steps, storing, second_count);
 }
 

@@ -4,7 +4,7 @@
 
 /* Rows past `rows` repeat the last one, and are not stored. Only a tile of one vector may be ragged. */
 VECTOR_FUNCTION void ISA(matmul_tile)(const Call *call, float *output, const float *left, const float *right,
-                                 Index rows, Index width, const int vectors) {
+                                      Index rows, Index width, const int vectors) {
     const Index *left_strides = call->operands[MATMUL_LEFT].strides;
     const Index depth = call->operands[MATMUL_LEFT].shape[3],
                 right_step = call->operands[MATMUL_RIGHT].strides[2];
@@ -15,7 +15,8 @@ VECTOR_FUNCTION void ISA(matmul_tile)(const Call *call, float *output, const flo
         UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = vec_splat(0);
     }
     for (Index k = 0, step = left_strides[3]; k < depth; k++) {
-        UNROLL for (int v = 0; v < vectors; v++) w[v] = vec_load_first(right + k * right_step + v * LANES, vectors == 1 ? width : LANES, 0);
+        UNROLL for (int v = 0; v < vectors; v++) w[v] =
+            vec_load_first(right + k * right_step + v * LANES, vectors == 1 ? width : LANES, 0);
         UNROLL for (int r = 0; r < TILE_ROWS; r++) {
             Vec value = vec_splat(x[r][k * step]);
             UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = vec_multiply_add(w[v], value, sums[r][v]);
@@ -24,7 +25,8 @@ VECTOR_FUNCTION void ISA(matmul_tile)(const Call *call, float *output, const flo
     UNROLL for (int r = 0; r < TILE_ROWS; r++) {
         UNROLL for (int v = 0; v < vectors; v++) {
             if (r < rows)
-                vec_store_first(output + r * call->operands[MATMUL_OUTPUT].strides[2] + v * LANES, sums[r][v], vectors == 1 ? width : LANES);
+                vec_store_first(output + r * call->operands[MATMUL_OUTPUT].strides[2] + v * LANES, sums[r][v],
+                                vectors == 1 ? width : LANES);
         }
     }
 }
@@ -32,10 +34,12 @@ VECTOR_FUNCTION void ISA(matmul_tile)(const Call *call, float *output, const flo
 /* A band is one tile's worth of rows in one matrix. */
 static TARGET void ISA(matmul_bands)(const Call *call, Index first, Index end, void *scratch) {
     (void)scratch;
-    const Tensor *output = &call->operands[MATMUL_OUTPUT], *left = &call->operands[MATMUL_LEFT], *right = &call->operands[MATMUL_RIGHT];
+    const Tensor *output = &call->operands[MATMUL_OUTPUT], *left = &call->operands[MATMUL_LEFT],
+                 *right = &call->operands[MATMUL_RIGHT];
     const Index bands = divide_up(output->shape[2], TILE_ROWS), width = output->shape[3];
     for (Index band = first; band < end; band++) {
-        Index a = band / bands / output->shape[1], b = band / bands % output->shape[1], row = band % bands * TILE_ROWS;
+        Index a = band / bands / output->shape[1], b = band / bands % output->shape[1],
+              row = band % bands * TILE_ROWS;
         float *to = (float *)output->data + offset_at(output, a, b, row);
         const float *x = (const float *)left->data + offset_at(left, a, b, row);
         const float *w = (const float *)right->data + offset_at(right, a, b, 0);
@@ -49,7 +53,8 @@ static TARGET void ISA(matmul_bands)(const Call *call, Index first, Index end, v
 
 static void ISA(run_matmul)(const Call *call) {
     const Tensor *output = &call->operands[MATMUL_OUTPUT];
-    share_range(call, ISA(matmul_bands), output->shape[0] * output->shape[1] * divide_up(output->shape[2], TILE_ROWS),
+    share_range(call, ISA(matmul_bands),
+                output->shape[0] * output->shape[1] * divide_up(output->shape[2], TILE_ROWS),
                 (float)output->count * (float)call->operands[MATMUL_LEFT].shape[3]);
 }
 

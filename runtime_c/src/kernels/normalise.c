@@ -10,7 +10,7 @@ VECTOR_FUNCTION float ISA(average_row)(const float *row, Index length, float cen
     for (Index i = 0; i < length;) {
         const Index end = i + lesser(length - i, SUBTOTAL_LENGTH);
         Vec sums[SUMS];
-    UNROLL for (int s = 0; s < SUMS; s++) sums[s] = vec_splat(0);
+        UNROLL for (int s = 0; s < SUMS; s++) sums[s] = vec_splat(0);
         for (; end - i >= SUMS * LANES; i += SUMS * LANES) {
             UNROLL for (int s = 0; s < SUMS; s++) {
                 Vec x = vec_subtract(vec_load(row + i + s * LANES), vec_splat(centre));
@@ -36,7 +36,8 @@ static TARGET void ISA(normalise_rows)(const Call *call, Index first, Index end,
         float *to = (float *)output->data + row * output->strides[0];
         const float mean = call->attributes[NORMALISE_CENTRES] ? ISA(average_row)(from, length, 0, false) : 0;
         const float variance = ISA(average_row)(from, length, mean, true);
-        const Vec centre = vec_splat(mean), inverse = vec_splat(1 / sqrtf(variance + call->parameters[NORMALISE_EPSILON]));
+        const Vec centre = vec_splat(mean),
+                  inverse = vec_splat(1 / sqrtf(variance + call->parameters[NORMALISE_EPSILON]));
         Index i = 0;
         for (; length - i >= LANES; i += LANES) {
             Vec x = vec_multiply(vec_subtract(vec_load(from + i), centre), inverse);
@@ -45,14 +46,18 @@ static TARGET void ISA(normalise_rows)(const Call *call, Index first, Index end,
         if (i < length) {
             const Index rest = length - i;
             Vec x = vec_multiply(vec_subtract(vec_load_first(from + i, rest, 0), centre), inverse);
-            vec_store_first(to + i, vec_multiply_add(x, vec_load_first(scale + i, rest, 0), vec_load_first(shift + i, rest, 0)), rest);
+            vec_store_first(
+                to + i,
+                vec_multiply_add(x, vec_load_first(scale + i, rest, 0), vec_load_first(shift + i, rest, 0)),
+                rest);
         }
     }
 }
 
 static void ISA(run_normalise)(const Call *call) {
     const Tensor *output = &call->operands[NORMALISE_OUTPUT];
-    share_range(call, ISA(normalise_rows), output->shape[0], (float)output->count * 8 + (float)output->shape[0] * 500);
+    share_range(call, ISA(normalise_rows), output->shape[0],
+                (float)output->count * 8 + (float)output->shape[0] * 500);
 }
 
 #endif

@@ -64,9 +64,11 @@ static TARGET void ISA(combine_bytes)(const Call *call, Index first, Index end, 
             for (const Index whole = is_plain_sum ? count - count % (2 * INT_LANES) : 0; i < whole;
                  i += 2 * INT_LANES) {
                 Ints sums[2];
-    UNROLL for (int v = 0; v < 2; v++) {
-                    Ints a = ints_load_bytes(left + i + v * INT_LANES, INT_LANES), b = ints_load_bytes(right + i + v * INT_LANES, INT_LANES);
-                    sums[v] = ints_add(ints_add(bias, ints_multiply(b, right_factor)), ints_multiply(a, left_factor));
+                UNROLL for (int v = 0; v < 2; v++) {
+                    Ints a = ints_load_bytes(left + i + v * INT_LANES, INT_LANES),
+                         b = ints_load_bytes(right + i + v * INT_LANES, INT_LANES);
+                    sums[v] = ints_add(ints_add(bias, ints_multiply(b, right_factor)),
+                                       ints_multiply(a, left_factor));
                 }
                 store_two_rescaled(to + i, sums, (const Scales[]){scales, scales}, storing, INT_LANES);
             }

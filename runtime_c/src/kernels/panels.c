@@ -119,7 +119,7 @@ VECTOR_FUNCTION void ISA(finish_share)(const Call *call, Share share, void *scra
     else
         for (Index p = share.first_pixel; p < end; p++)
             ISA(finish_elements)(call, p * channels + share.first_channel, p * channels + share.end_channel,
-                            scratch);
+                                 scratch);
 }
 
 #endif

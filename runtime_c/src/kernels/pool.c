@@ -12,8 +12,8 @@ static bool prepare_pool(const Call *call, Scratch *scratch) {
 
 /* Pools a few vectors of `width` floats side by side, so that they share the walk over the window. */
 VECTOR_FUNCTION void ISA(pool_tile)(float *to, Index to_step, const float *corner, Index from_step,
-                               const PoolWindow *window, Index width, const int vectors,
-                               const bool is_maximum) {
+                                    const PoolWindow *window, Index width, const int vectors,
+                                    const bool is_maximum) {
     Vec results[POOL_TILE];
     UNROLL for (int v = 0; v < vectors; v++) results[v] = vec_splat(is_maximum ? -INFINITY : 0);
     for (Index i = 0; i < window->rows; i++) {
@@ -25,13 +25,15 @@ VECTOR_FUNCTION void ISA(pool_tile)(float *to, Index to_step, const float *corne
             }
         }
     }
-    UNROLL for (int v = 0; v < vectors; v++)
-        vec_store_first(to + v * to_step, is_maximum ? results[v] : vec_multiply(results[v], vec_splat(1 / window->divisor)), width);
+    UNROLL for (int v = 0; v < vectors; v++) vec_store_first(
+        to + v * to_step, is_maximum ? results[v] : vec_multiply(results[v], vec_splat(1 / window->divisor)),
+        width);
 }
 
 /* Returns how many outputs it has done. A tile is of neighbouring outputs if their windows are alike, and
  * otherwise of one output's channels. */
-VECTOR_FUNCTION Index ISA(pool_pixels)(const Pooling *pooling, Index batch, Index y, Index x, const bool is_maximum) {
+VECTOR_FUNCTION Index ISA(pool_pixels)(const Pooling *pooling, Index batch, Index y, Index x,
+                                       const bool is_maximum) {
     const PoolWindow window = find_pool_window(pooling, batch, y, x);
     const float *corner = (const float *)pooling->input->data + window.input_offset;
     float *to = (float *)pooling->output->data + window.output_offset;
@@ -43,7 +45,8 @@ VECTOR_FUNCTION Index ISA(pool_pixels)(const Pooling *pooling, Index batch, Inde
         for (Index i = 0; i < alike; i += POOL_TILE) {
             for (Index c = 0, pixel = lesser(i, alike - POOL_TILE); c < channels; c += LANES) {
                 Index channel = lesser(c, channels - LANES);
-                ISA(pool_tile)(to + pixel * to_step + channel, to_step, corner + pixel * from_step + channel, from_step, &window, LANES, POOL_TILE, is_maximum);
+                ISA(pool_tile)(to + pixel * to_step + channel, to_step, corner + pixel * from_step + channel,
+                               from_step, &window, LANES, POOL_TILE, is_maximum);
             }
         }
         return alike;
@@ -61,8 +64,10 @@ static TARGET void ISA(pool_rows)(const Call *call, Index first, Index end, void
     const Pooling pooling = describe_pooling(call);
     const Index *shape = pooling.output->shape;
     for (Index index = first; index < end; index++)
-        for (Index x = 0, batch = index / shape[ROW_AXIS], y = index % shape[ROW_AXIS]; x < shape[COLUMN_AXIS];)
-            x += pooling.is_maximum ? ISA(pool_pixels)(&pooling, batch, y, x, true) : ISA(pool_pixels)(&pooling, batch, y, x, false);
+        for (Index x = 0, batch = index / shape[ROW_AXIS], y = index % shape[ROW_AXIS];
+             x < shape[COLUMN_AXIS];)
+            x += pooling.is_maximum ? ISA(pool_pixels)(&pooling, batch, y, x, true)
+                                    : ISA(pool_pixels)(&pooling, batch, y, x, false);
 }
 
 static void ISA(run_pool)(const Call *call) { share_pooling(call, ISA(pool_rows)); }

@@ -9,7 +9,7 @@ static bool prepare_pool_int8(const Call *call, Scratch *scratch) {
 #else
 
 VECTOR_FUNCTION Ints ISA(pool_bytes)(const int8_t *corner, const PoolWindow *window, Index count,
-                                const bool is_maximum) {
+                                     const bool is_maximum) {
     Ints result = ints_splat(is_maximum ? INT8_MIN : 0);
     for (Index i = 0; i < window->rows; i++) {
         for (Index j = 0; j < window->columns; j++) {

@@ -9,8 +9,8 @@ static bool prepare_quantise(const Call *call, Scratch *scratch) {
 
 #else
 
-VECTOR_FUNCTION void
-ISA(quantise_vector)(int8_t *to, const float *from, Vec scale, Storing storing, Index count) {
+VECTOR_FUNCTION void ISA(quantise_vector)(int8_t *to, const float *from, Vec scale, Storing storing,
+                                          Index count) {
     Vec steps[INT_PARTS];
     UNROLL for (int i = 0; i < INT_PARTS; i++) {
         Vec x = count > i * LANES ? vec_load_first(from + i * LANES, count - i * LANES, 0) : scale;

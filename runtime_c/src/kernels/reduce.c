@@ -21,9 +21,8 @@ VECTOR_FUNCTION Vec ISA(combine)(Index mode, Vec a, Vec b) {
 static TARGET Vec ISA(reduce_vectors)(Index mode, const float *first, Index count, Index step, Index width) {
     if (count > LONGEST_SUM) {
         Vec head = ISA(reduce_vectors)(mode, first, count / 2, step, width);
-        return ISA(
-            combine)(mode, head,
-                     ISA(reduce_vectors)(mode, first + count / 2 * step, count - count / 2, step, width));
+        return ISA(combine)(
+            mode, head, ISA(reduce_vectors)(mode, first + count / 2 * step, count - count / 2, step, width));
     }
     float identity = reduction_identity(mode);
     Vec result = vec_splat(identity);
@@ -33,15 +32,17 @@ static TARGET Vec ISA(reduce_vectors)(Index mode, const float *first, Index coun
 }
 
 VECTOR_FUNCTION void ISA(combine_rows)(Vec *results, const float *first, Index count, Index step,
-                                  const Index mode) {
+                                       const Index mode) {
     Vec tile[REDUCE_TILE];
     UNROLL for (int v = 0; v < REDUCE_TILE; v++) tile[v] = vec_splat(reduction_identity(mode));
     for (Index i = 0; i < count; i++)
-        UNROLL for (int v = 0; v < REDUCE_TILE; v++) tile[v] = ISA(combine)(mode, tile[v], vec_load(first + i * step + v * LANES));
+        UNROLL for (int v = 0; v < REDUCE_TILE; v++) tile[v] =
+            ISA(combine)(mode, tile[v], vec_load(first + i * step + v * LANES));
     UNROLL for (int v = 0; v < REDUCE_TILE; v++) results[v] = tile[v];
 }
 
-/* As reduce_vectors, for several whole vectors side by side. None waits for another, and they use whole cache lines. */
+/* As reduce_vectors, for several whole vectors side by side. None waits for another, and they use whole cache
+ * lines. */
 static TARGET void ISA(reduce_tiles)(Index mode, Vec *results, const float *first, Index count, Index step) {
     if (count > LONGEST_SUM) {
         Vec tail[REDUCE_TILE];
@@ -61,8 +62,10 @@ static TARGET void ISA(reduce_tiles)(Index mode, Vec *results, const float *firs
 /* Gives the result for a contiguous run in the first lane. */
 static TARGET Vec ISA(reduce_run)(Index mode, const float *run, Index count) {
     const float identity = reduction_identity(mode);
-    const Index tiles = BUILT_LONG_REDUCTIONS ? count / (REDUCE_TILE * LANES) : 0, done = tiles * REDUCE_TILE * LANES, rest = count % LANES;
-    Vec result = ISA(reduce_vectors)(mode, run + done, (count - done) / LANES, LANES, LANES), tile[REDUCE_TILE];
+    const Index tiles = BUILT_LONG_REDUCTIONS ? count / (REDUCE_TILE * LANES) : 0,
+                done = tiles * REDUCE_TILE * LANES, rest = count % LANES;
+    Vec result = ISA(reduce_vectors)(mode, run + done, (count - done) / LANES, LANES, LANES),
+        tile[REDUCE_TILE];
     if (tiles) {
         ISA(reduce_tiles)(mode, tile, run, tiles, REDUCE_TILE * LANES);
         for (int v = 0; v < REDUCE_TILE; v++)
@@ -87,7 +90,8 @@ static TARGET void ISA(reduce_pieces)(const Call *call, Index first, Index end, 
     const Index mode = call->attributes[REDUCE_MODE], count = input->shape[1], inner = input->shape[2];
     const Index row_pieces = divide_up(inner, REDUCE_PIECE), step = input->strides[1];
     for (Index piece = first; piece < end; piece++) {
-        Index outer = piece / row_pieces, start = piece % row_pieces * REDUCE_PIECE, width = lesser(inner - start, REDUCE_PIECE);
+        Index outer = piece / row_pieces, start = piece % row_pieces * REDUCE_PIECE,
+              width = lesser(inner - start, REDUCE_PIECE);
         const float *from = (const float *)input->data + outer * input->strides[0] + start;
         float *to = (float *)output->data + outer * output->strides[0] + start;
         const bool is_tile = BUILT_LONG_REDUCTIONS && width == REDUCE_PIECE;
@@ -95,8 +99,10 @@ static TARGET void ISA(reduce_pieces)(const Call *call, Index first, Index end, 
         if (is_tile)
             ISA(reduce_tiles)(mode, tile, from, count, step);
         for (Index c = 0; c < width; c += LANES) {
-            Vec result = is_tile ? tile[c / LANES] : inner == 1 && step == 1 ? ISA(reduce_run)(mode, from, count)
-                         : ISA(reduce_vectors)(mode, from + c, count, step, width - c);
+            Vec result = is_tile ? tile[c / LANES]
+                         : inner == 1 && step == 1
+                             ? ISA(reduce_run)(mode, from, count)
+                             : ISA(reduce_vectors)(mode, from + c, count, step, width - c);
             if (mode == REDUCE_MODE_MEAN)
                 result = vec_divide(result, vec_splat((float)count));
             vec_store_first(to + c, result, width - c);

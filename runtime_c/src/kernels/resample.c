@@ -20,8 +20,8 @@ INLINE ResampleTap find_resample_tap(const Call *call, Index a, Index n, Index t
 
 #else
 
-VECTOR_FUNCTION void
-ISA(blend_vector)(float *to, ResampleTap first, ResampleTap second, Index c, Index count) {
+VECTOR_FUNCTION void ISA(blend_vector)(float *to, ResampleTap first, ResampleTap second, Index c,
+                                       Index count) {
     Vec part = vec_multiply(vec_splat(first.weight), vec_load_first(first.row + c, count, 0));
     vec_store_first(
         to + c, vec_multiply_add(vec_splat(second.weight), vec_load_first(second.row + c, count, 0), part),
@@ -62,7 +62,8 @@ static TARGET void ISA(resample_rows)(const Call *call, Index first, Index end, 
     const Tensor *output = &call->operands[RESAMPLE_OUTPUT];
     for (Index a = first / output->shape[1], n = first % output->shape[1]; first < end; a++, n = 0)
         for (; n < output->shape[1] && first < end; n++, first++)
-            ISA(resample_row)(call, (float *)output->data + offset_at(output, a, n, 0), a, n, output->shape[2]);
+            ISA(resample_row)(call, (float *)output->data + offset_at(output, a, n, 0), a, n,
+                              output->shape[2]);
 }
 
 static void ISA(run_resample)(const Call *call) {

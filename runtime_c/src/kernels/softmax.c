@@ -15,7 +15,7 @@ static TARGET void ISA(softmax_row)(float *output, const float *input, Index len
     Vec largest = vec_splat(-INFINITY), total = vec_splat(0);
     for (Index i = 0; i < tiled; i += TILE) {
         Vec most = vec_load(input + i);
-    UNROLL for (int v = 1; v < SOFTMAX_TILE; v++) most = vec_max(most, vec_load(input + i + v * LANES));
+        UNROLL for (int v = 1; v < SOFTMAX_TILE; v++) most = vec_max(most, vec_load(input + i + v * LANES));
         largest = vec_max(largest, most);
     }
     for (Index i = tiled; i < length; i += LANES)
@@ -27,14 +27,16 @@ static TARGET void ISA(softmax_row)(float *output, const float *input, Index len
         Vec subtotal = vec_splat(0);
         for (; BUILT_LONG_SOFTMAX && i < lesser(stop, tiled); i += TILE) {
             Vec powers[SOFTMAX_TILE];
-            UNROLL for (int v = 0; v < SOFTMAX_TILE; v++) powers[v] = vec_exp_of_negative(vec_subtract(vec_load(input + i + v * LANES), largest));
+            UNROLL for (int v = 0; v < SOFTMAX_TILE; v++) powers[v] =
+                vec_exp_of_negative(vec_subtract(vec_load(input + i + v * LANES), largest));
             UNROLL for (int v = 0; v < SOFTMAX_TILE; v++) {
                 vec_store(output + i + v * LANES, powers[v]);
                 subtotal = vec_add(subtotal, powers[v]);
             }
         }
         for (; i < stop; i += LANES) {
-            Vec power = vec_exp_of_negative(vec_subtract(vec_load_first(input + i, length - i, -INFINITY), largest));
+            Vec power =
+                vec_exp_of_negative(vec_subtract(vec_load_first(input + i, length - i, -INFINITY), largest));
             vec_store_first(output + i, power, length - i);
             subtotal = vec_add(subtotal, power);
         }
@@ -43,9 +45,11 @@ static TARGET void ISA(softmax_row)(float *output, const float *input, Index len
 
     const Vec scale = vec_splat(1 / vec_sum_lanes(total));
     for (Index i = 0; i < tiled; i += TILE)
-        UNROLL for (int v = 0; v < SOFTMAX_TILE; v++) vec_store(output + i + v * LANES, vec_multiply(vec_load(output + i + v * LANES), scale));
+        UNROLL for (int v = 0; v < SOFTMAX_TILE; v++)
+            vec_store(output + i + v * LANES, vec_multiply(vec_load(output + i + v * LANES), scale));
     for (Index i = tiled; i < length; i += LANES)
-        vec_store_first(output + i, vec_multiply(vec_load_first(output + i, length - i, 0), scale), length - i);
+        vec_store_first(output + i, vec_multiply(vec_load_first(output + i, length - i, 0), scale),
+                        length - i);
 }
 
 /* Rows that would leave most of a vector empty are transposed, so that each has a lane. */
@@ -61,7 +65,8 @@ static TARGET void ISA(softmax_block)(const Tensor *output, const Tensor *input,
         for (Index c = 0; c < width; c++)
             largest = vec_max(largest, vec_load_first(&columns[c][r], rows - r, 0));
         for (Index c = 0; c < width; c++) {
-            Vec power = vec_exp_of_negative(vec_subtract(vec_load_first(&columns[c][r], rows - r, 0), largest));
+            Vec power =
+                vec_exp_of_negative(vec_subtract(vec_load_first(&columns[c][r], rows - r, 0), largest));
             vec_store(&columns[c][r], power);
             total = vec_add(total, power);
         }
@@ -84,7 +89,7 @@ static TARGET void ISA(softmax_rows)(const Call *call, Index first, Index end, v
     }
     for (Index row = first; row < end; row++)
         ISA(softmax_row)((float *)output->data + row * output->strides[0],
-                    (const float *)input->data + row * input->strides[0], output->shape[1]);
+                         (const float *)input->data + row * input->strides[0], output->shape[1]);
 }
 
 static void ISA(run_softmax)(const Call *call) {

@@ -143,7 +143,8 @@ VECTOR_FUNCTION Vec ISA(add_times)(Vec sum, float factor, Vec x) {
 /* The three transforms along one axis. Each works in place. */
 
 VECTOR_FUNCTION void ISA(taps_to_points)(Vec *x) {
-    const Vec middle = x[1], inner = ISA(add_times)(x[0], INNER2, x[2]), outer = ISA(add_times)(x[0], OUTER2, x[2]);
+    const Vec middle = x[1], inner = ISA(add_times)(x[0], INNER2, x[2]),
+              outer = ISA(add_times)(x[0], OUTER2, x[2]);
     x[5] = x[2];
     x[1] = ISA(add_times)(inner, INNER, middle);
     x[2] = ISA(add_times)(inner, -INNER, middle);
@@ -152,10 +153,10 @@ VECTOR_FUNCTION void ISA(taps_to_points)(Vec *x) {
 }
 
 VECTOR_FUNCTION void ISA(pixels_to_points)(Vec *x) {
-    const Vec inner_even = ISA(add_times)(x[4], -OUTER2, x[2]), inner_odd =
-                                                                    ISA(add_times)(x[3], -OUTER2, x[1]);
-    const Vec outer_even = ISA(add_times)(x[4], -INNER2, x[2]), outer_odd =
-                                                                    ISA(add_times)(x[3], -INNER2, x[1]);
+    const Vec inner_even = ISA(add_times)(x[4], -OUTER2, x[2]),
+              inner_odd = ISA(add_times)(x[3], -OUTER2, x[1]);
+    const Vec outer_even = ISA(add_times)(x[4], -INNER2, x[2]),
+              outer_odd = ISA(add_times)(x[3], -INNER2, x[1]);
     x[0] = ISA(add_times)(ISA(add_times)(x[4], -(INNER2 + OUTER2), x[2]), INNER2 * OUTER2, x[0]);
     x[5] = ISA(add_times)(ISA(add_times)(x[5], -(INNER2 + OUTER2), x[3]), INNER2 * OUTER2, x[1]);
     x[1] = ISA(add_times)(inner_even, INNER, inner_odd);
@@ -174,13 +175,13 @@ VECTOR_FUNCTION void ISA(points_to_pixels)(Vec *x) {
     x[0] = ISA(add_times)(ISA(add_times)(inner_even, outer, outer_even), zero, x[0]);
     x[1] = ISA(add_times)(vec_multiply(inner_odd, vec_splat(inner * INNER)), outer * OUTER, outer_odd);
     x[2] = ISA(add_times)(vec_multiply(inner_even, vec_splat(INNER2)), outer * OUTER2, outer_even);
-    x[3] = ISA(add_times)(
-        ISA(add_times)(x[5], inner * INNER * INNER2, inner_odd), outer * OUTER * OUTER2, outer_odd);
+    x[3] = ISA(add_times)(ISA(add_times)(x[5], inner * INNER * INNER2, inner_odd), outer * OUTER * OUTER2,
+                          outer_odd);
 }
 
 /* For `count` input channels from `first`, and `width` output channels from `channel`. */
 NOINLINE TARGET void ISA(transform_weights)(const Winograd *plan, Index first, Index count, Index channel,
-                                       Index width, float *factors) {
+                                            Index width, float *factors) {
     const Index tap_size = plan->depth * PANEL_WIDTH;
     const float *weights = find_weights(plan, channel, first);
     for (Index k = 0; k < count; k++, weights += PANEL_WIDTH, factors += STRIP_WIDTH) {
@@ -189,17 +190,18 @@ NOINLINE TARGET void ISA(transform_weights)(const Winograd *plan, Index first, I
                 weights + (Index)(lane / PANEL_WIDTH) * TAPS * TAPS * tap_size + lane % PANEL_WIDTH;
             float *to = factors + lane;
             Vec columns[TAPS][PATCH_SIDE];
-    UNROLL for (int j = 0; j < TAPS; j++) {
-                UNROLL for (int i = 0; i < TAPS; i++) columns[j][i] = vec_load(from + (i * TAPS + j) * tap_size);
+            UNROLL for (int j = 0; j < TAPS; j++) {
+                UNROLL for (int i = 0; i < TAPS; i++) columns[j][i] =
+                    vec_load(from + (i * TAPS + j) * tap_size);
                 ISA(taps_to_points)(columns[j]);
             }
             UNROLL for (int i = 0; i < PATCH_SIDE; i++) {
                 Vec x[PATCH_SIDE] = {columns[0][i], columns[1][i], columns[2][i]};
                 ISA(taps_to_points)(x);
                 UNROLL for (int j = 0; j < PATCH_SIDE; j++, to += FACTORS_STEP) {
-HIDE_VALUE(to);
-vec_store(to, x[j]);
-}
+                    HIDE_VALUE(to);
+                    vec_store(to, x[j]);
+                }
             }
         }
     }
@@ -209,11 +211,13 @@ NOINLINE TARGET void ISA(transform_input)(const Winograd *plan, Index tile, floa
     const Call *call = plan->call;
     const Tensor *input = &call->operands[CONV_INPUT];
     const Corner corner = find_corner(plan, tile);
-    const Index top = corner.row - call->attributes[CONV_PAD_TOP], left = corner.column - call->attributes[CONV_PAD_LEFT];
+    const Index top = corner.row - call->attributes[CONV_PAD_TOP],
+                left = corner.column - call->attributes[CONV_PAD_LEFT];
     const Index depth = plan->depth, step = plan->values_step;
     const float *pixels[POINTS], **pixel = pixels;
     for (Index y = top; y < top + PATCH_SIDE; y++) {
-        const size_t length = (size_t)y < (size_t)input->shape[ROW_AXIS] ? (size_t)input->shape[COLUMN_AXIS] : 0;
+        const size_t length =
+            (size_t)y < (size_t)input->shape[ROW_AXIS] ? (size_t)input->shape[COLUMN_AXIS] : 0;
         for (Index x = left; x < left + PATCH_SIDE; x++)
             *pixel++ = (size_t)x < length ? pixel_at(input, corner.batch, y, x) : call->zeros;
     }
@@ -226,7 +230,8 @@ NOINLINE TARGET void ISA(transform_input)(const Winograd *plan, Index tile, floa
         }
         Vec rows[PATCH_SIDE][PATCH_SIDE], x[PATCH_SIDE];
         for (int j = 0; j < PATCH_SIDE; j++) {
-            UNROLL for (int i = 0; i < PATCH_SIDE; i++) x[i] = vec_load(pixels[i * PATCH_SIDE + j] + (is_ragged ? 0 : k));
+            UNROLL for (int i = 0; i < PATCH_SIDE; i++) x[i] =
+                vec_load(pixels[i * PATCH_SIDE + j] + (is_ragged ? 0 : k));
             ISA(pixels_to_points)(x);
             UNROLL for (int i = 0; i < PATCH_SIDE; i++) rows[i][j] = x[i];
         }
@@ -240,8 +245,8 @@ NOINLINE TARGET void ISA(transform_input)(const Winograd *plan, Index tile, floa
 }
 
 /* Adds one slice's products to a group of tiles' sums at one point, or starts them. */
-VECTOR_FUNCTION void ISA(multiply_group)(const float *values, const float *factors, Index count, float *totals, bool starts,
-                                         const int tiles, const int vectors) {
+VECTOR_FUNCTION void ISA(multiply_group)(const float *values, const float *factors, Index count,
+                                         float *totals, bool starts, const int tiles, const int vectors) {
     Vec sums[TALL_GROUP][STRIP_VECTORS];
     UNROLL for (int t = 0; t < tiles; t++) {
         UNROLL for (int v = 0; v < vectors; v++) sums[t][v] = vec_splat(0);
@@ -254,7 +259,8 @@ VECTOR_FUNCTION void ISA(multiply_group)(const float *values, const float *facto
         UNROLL for (int lane = 0; lane < LANES; lane++, factors += STRIP_WIDTH) {
             UNROLL for (int v = 0; v < vectors; v++) {
                 Vec w = vec_load(factors + v * LANES);
-                UNROLL for (int t = 0; t < tiles; t++) sums[t][v] = vec_multiply_lane_add(w, quads[t], lane, sums[t][v]);
+                UNROLL for (int t = 0; t < tiles; t++) sums[t][v] =
+                    vec_multiply_lane_add(w, quads[t], lane, sums[t][v]);
             }
         }
     }
@@ -269,7 +275,8 @@ VECTOR_FUNCTION void ISA(multiply_group)(const float *values, const float *facto
     }
     if (!starts) {
         UNROLL for (int t = 0; t < tiles; t++) {
-            UNROLL for (int v = 0; v < vectors; v++) sums[t][v] = vec_add(sums[t][v], vec_load(totals + t * STRIP_WIDTH + v * LANES));
+            UNROLL for (int v = 0; v < vectors; v++) sums[t][v] =
+                vec_add(sums[t][v], vec_load(totals + t * STRIP_WIDTH + v * LANES));
         }
     }
     UNROLL for (int t = 0; t < tiles; t++) {
@@ -295,7 +302,8 @@ VECTOR_FUNCTION void ISA(fetch_weights)(const Winograd *plan, Index first, Index
     const Index start = first + point % SHARES * LINES, count = lesser(plan->depth - start, LINES);
     for (Index lane = 0; lane < lesser(plan->channels - channel, STRIP_WIDTH); lane += PANEL_WIDTH)
         for (Index k = 0; k < count; k++)
-            PREFETCH(find_weights(plan, channel + lane, point / SHARES * plan->depth + start) + k * PANEL_WIDTH);
+            PREFETCH(find_weights(plan, channel + lane, point / SHARES * plan->depth + start) +
+                     k * PANEL_WIDTH);
 }
 
 /* Every point's sums, for `tiles` tiles and the strip that starts at `channel`. */
@@ -305,9 +313,11 @@ NOINLINE TARGET void ISA(sum_strip)(const Winograd *plan, Workspace *space, Inde
     for (Index first = 0; first < plan->depth; first += SLICE) {
         const Index count = lesser(plan->depth - first, SLICE);
         const bool is_last = first + count == plan->depth;
-        ISA(transform_weights)(plan, first, count, channel, is_wide ? STRIP_WIDTH : STRIP_WIDTH / 2, space->factors);
+        ISA(transform_weights)(plan, first, count, channel, is_wide ? STRIP_WIDTH : STRIP_WIDTH / 2,
+                               space->factors);
         for (int point = 0; point < POINTS; point++, values += plan->values_step) {
-            ISA(fetch_weights)(plan, is_last ? 0 : first + SLICE, is_last ? channel + STRIP_WIDTH : channel, point);
+            ISA(fetch_weights)(plan, is_last ? 0 : first + SLICE, is_last ? channel + STRIP_WIDTH : channel,
+                               point);
             float *sums = space->sums_and_values + point * plan->sums_step;
             for (Index tile = 0, height; tile < tiles; tile += height) {
                 /* What is left must never be less than a short group. */
@@ -316,14 +326,16 @@ NOINLINE TARGET void ISA(sum_strip)(const Winograd *plan, Workspace *space, Inde
                 height = is_tall ? TALL_GROUP : SHORT_GROUP;
                 (is_tall ? (is_wide ? ISA(multiply_tall_wide_group) : ISA(multiply_tall_narrow_group))
                          : (is_wide ? ISA(multiply_short_wide_group) : ISA(multiply_short_narrow_group)))(
-                    values + tile * SLICE, space->factors + point * FACTORS_STEP, count, sums + tile * STRIP_WIDTH, first == 0);
+                    values + tile * SLICE, space->factors + point * FACTORS_STEP, count,
+                    sums + tile * STRIP_WIDTH, first == 0);
             }
         }
     }
 }
 
 /* Returns whether every result was finite. */
-NOINLINE TARGET bool ISA(transform_output)(const Winograd *plan, Index tile, const float *sums, Index channel) {
+NOINLINE TARGET bool ISA(transform_output)(const Winograd *plan, Index tile, const float *sums,
+                                           Index channel) {
     const Call *call = plan->call;
     const Tensor *output = &call->operands[CONV_OUTPUT];
     const bool has_residual = call->operand_count > CONV_RESIDUAL;
@@ -333,7 +345,8 @@ NOINLINE TARGET bool ISA(transform_output)(const Winograd *plan, Index tile, con
     const Index columns = lesser(output->shape[COLUMN_AXIS] - corner.column, TILE_SIDE);
     const Index width = lesser(plan->channels - channel, STRIP_WIDTH), step = plan->sums_step;
     const Index output_row = output->strides[ROW_AXIS], residual_row = residual->strides[ROW_AXIS];
-    const Index output_column = output->strides[COLUMN_AXIS], residual_column = residual->strides[COLUMN_AXIS];
+    const Index output_column = output->strides[COLUMN_AXIS],
+                residual_column = residual->strides[COLUMN_AXIS];
     float *outputs = pixel_at(output, corner.batch, corner.row, corner.column) + channel;
     const float *residuals = pixel_at(residual, corner.batch, corner.row, corner.column) + channel;
     const float *biases = (const float *)call->operands[CONV_BIAS].data + channel;
@@ -342,7 +355,8 @@ NOINLINE TARGET bool ISA(transform_output)(const Winograd *plan, Index tile, con
     for (Index lane = 0; lane < width; lane += LANES) {
         Vec lines[TILE_SIDE][PATCH_SIDE], x[PATCH_SIDE];
         for (int j = 0; j < PATCH_SIDE; j++) {
-            UNROLL for (int i = 0; i < PATCH_SIDE; i++) x[i] = vec_load(sums + (i * PATCH_SIDE + j) * step + lane);
+            UNROLL for (int i = 0; i < PATCH_SIDE; i++) x[i] =
+                vec_load(sums + (i * PATCH_SIDE + j) * step + lane);
             ISA(points_to_pixels)(x);
             UNROLL for (int i = 0; i < TILE_SIDE; i++) lines[i][j] = x[i];
         }
@@ -357,8 +371,10 @@ NOINLINE TARGET bool ISA(transform_output)(const Winograd *plan, Index tile, con
                     break;
                 Vec y = vec_add(x[j], bias);
                 if (has_residual)
-                    y = vec_add(y, vec_load_first(residuals + i * residual_row + j * residual_column + lane, width - lane, 0));
-                vec_store_first(outputs + i * output_row + j * output_column + lane, vec_clamp(y, low, high), width - lane);
+                    y = vec_add(y, vec_load_first(residuals + i * residual_row + j * residual_column + lane,
+                                                  width - lane, 0));
+                vec_store_first(outputs + i * output_row + j * output_column + lane, vec_clamp(y, low, high),
+                                width - lane);
             }
         }
     }
@@ -366,7 +382,8 @@ NOINLINE TARGET bool ISA(transform_output)(const Winograd *plan, Index tile, con
 }
 
 /* The expression, for some channels of some tiles. It takes neighbouring tiles' rows together. */
-VECTOR_FUNCTION void ISA(finish_tiles)(const Winograd *plan, Index tile, Index end_tile, Index channel, Index end_channel, void *scratch) {
+VECTOR_FUNCTION void ISA(finish_tiles)(const Winograd *plan, Index tile, Index end_tile, Index channel,
+                                       Index end_channel, void *scratch) {
     const Index *shape = plan->call->operands[CONV_OUTPUT].shape, channels = plan->channels;
     for (Index count; tile < end_tile; tile += count) {
         const Corner corner = find_corner(plan, tile);
@@ -376,7 +393,8 @@ VECTOR_FUNCTION void ISA(finish_tiles)(const Winograd *plan, Index tile, Index e
         for (Index row = corner.row; row < lesser(corner.row + TILE_SIDE, shape[ROW_AXIS]); row++) {
             const Index first = (corner.batch * shape[ROW_AXIS] + row) * shape[COLUMN_AXIS] + corner.column;
             for (Index p = first; p < first + pixels; p += run)
-                ISA(finish_elements)(plan->call, p * channels + channel, (p + run - 1) * channels + end_channel, scratch);
+                ISA(finish_elements)(plan->call, p * channels + channel,
+                                     (p + run - 1) * channels + end_channel, scratch);
         }
     }
 }
@@ -385,7 +403,8 @@ static TARGET void ISA(convolve_tiles)(const void *context, Index task, void *sc
     const Winograd *plan = context;
     const Index block = task / plan->strip_sets, set = task % plan->strip_sets;
     const Index first = part_start(plan->units, plan->blocks, block) * TILE_MULTIPLE;
-    const Index padded = part_start(plan->units, plan->blocks, block + 1) * TILE_MULTIPLE - first, count = lesser(padded, plan->tiles - first);
+    const Index padded = part_start(plan->units, plan->blocks, block + 1) * TILE_MULTIPLE - first,
+                count = lesser(padded, plan->tiles - first);
     Workspace *space = find_workspace(plan->call, scratch);
     float *sums = space->sums_and_values, *values = sums + POINTS * plan->sums_step;
     /* The last tile is repeated to fill its group. */
@@ -394,7 +413,8 @@ static TARGET void ISA(convolve_tiles)(const void *context, Index task, void *sc
     space->block = block;
 
     const Index first_channel = part_start(plan->strips, plan->strip_sets, set) * STRIP_WIDTH;
-    const Index end_channel = lesser(part_start(plan->strips, plan->strip_sets, set + 1) * STRIP_WIDTH, plan->channels);
+    const Index end_channel =
+        lesser(part_start(plan->strips, plan->strip_sets, set + 1) * STRIP_WIDTH, plan->channels);
     for (Index channel = first_channel; channel < end_channel; channel += STRIP_WIDTH) {
         ISA(sum_strip)(plan, space, padded, channel);
         for (Index tile = 0; tile < count; tile++)

@@ -22,7 +22,9 @@ VECTOR_FUNCTION Vec vec_load_bytes(const int8_t *from) {
     return _mm512_cvtepi32_ps(_mm512_cvtepi8_epi32(_mm_loadu_si128((const void *)from)));
 }
 
-VECTOR_FUNCTION __mmask16 ISA(mask_first)(Index count) { return (__mmask16)((1u << lesser(count, LANES)) - 1); }
+VECTOR_FUNCTION __mmask16 ISA(mask_first)(Index count) {
+    return (__mmask16)((1u << lesser(count, LANES)) - 1);
+}
 
 VECTOR_FUNCTION Vec vec_load_first(const float *from, Index count, float rest) {
     return _mm512_mask_loadu_ps(vec_splat(rest), ISA(mask_first)(count), from);

@@ -83,8 +83,10 @@ VECTOR_FUNCTION Vec vec_erf(Vec x) {
     static const float series[] = {-1.f / 1320, 1.f / 216, -1.f / 42, 1.f / 10, -1.f / 3, 1};
     Vec size = vec_abs(x), square = vec_multiply(x, x);
     Vec t = vec_divide(vec_splat(1), vec_multiply_add(size, vec_splat(0.3275911f), vec_splat(1)));
-    Vec tail = vec_multiply(ISA(evaluate_polynomial)(t, fit, COUNT_OF(fit)), vec_exp(vec_subtract(vec_splat(0), square)));
-    Vec inner = vec_multiply(vec_multiply(x, vec_splat(1.12837917f)), ISA(evaluate_polynomial)(square, series, COUNT_OF(series)));
+    Vec tail = vec_multiply(ISA(evaluate_polynomial)(t, fit, COUNT_OF(fit)),
+                            vec_exp(vec_subtract(vec_splat(0), square)));
+    Vec inner = vec_multiply(vec_multiply(x, vec_splat(1.12837917f)),
+                             ISA(evaluate_polynomial)(square, series, COUNT_OF(series)));
     return vec_if_less(size, vec_splat(0.5f), inner, ISA(with_sign_of)(x, vec_subtract(vec_splat(1), tail)));
 }
 
@@ -100,15 +102,21 @@ VECTOR_FUNCTION Vec vec_hard_swish(Vec x, Vec scale, Vec shift) {
     return vec_multiply_add(vec_multiply(x, vec_multiply(scale, vec_splat(1.f / 6))), gate, shift);
 }
 
-/* GELU is max(x, 0) less |x| times the normal distribution's tail beyond |x|. The tail's logarithm is nearly a
- * parabola, so this needs no division. Both polynomials are minimax fits, and the result is good to 3e-7. */
+/* GELU is max(x, 0) less |x| times the normal distribution's tail beyond |x|. The tail's logarithm is nearly
+ * a parabola, so this needs no division. Both polynomials are minimax fits, and the result is good to 3e-7.
+ */
 VECTOR_FUNCTION Vec vec_gelu(Vec x) {
-    static const float log2_of_tail[] = {2.38614799e-5f, -6.89340102e-4f, 7.82349973e-3f, -0.0530276584f, -0.459041521f, -1.15112184f, -1};
-    static const float power_of_two[] = {1.32647352e-3f, 9.67151753e-3f, 0.0555073377f, 0.24022242f, 0.693146978f, 1};
+    static const float log2_of_tail[] = {
+        2.38614799e-5f, -6.89340102e-4f, 7.82349973e-3f, -0.0530276584f, -0.459041521f, -1.15112184f, -1};
+    static const float power_of_two[] = {1.32647352e-3f, 9.67151753e-3f, 0.0555073377f,
+                                         0.24022242f,    0.693146978f,   1};
     Vec size = vec_clamp(vec_abs(x), vec_splat(0), vec_splat(10));
-    Vec exponent = ISA(evaluate_polynomial)(size, log2_of_tail, COUNT_OF(log2_of_tail)), whole = vec_round(exponent);
-    Vec fraction = ISA(evaluate_polynomial)(vec_subtract(exponent, whole), power_of_two, COUNT_OF(power_of_two));
-    return vec_subtract(vec_if_less(x, vec_splat(0), vec_splat(0), x), vec_multiply(vec_multiply(size, vec_power_of_two(whole)), fraction));
+    Vec exponent = ISA(evaluate_polynomial)(size, log2_of_tail, COUNT_OF(log2_of_tail)),
+        whole = vec_round(exponent);
+    Vec fraction =
+        ISA(evaluate_polynomial)(vec_subtract(exponent, whole), power_of_two, COUNT_OF(power_of_two));
+    return vec_subtract(vec_if_less(x, vec_splat(0), vec_splat(0), x),
+                        vec_multiply(vec_multiply(size, vec_power_of_two(whole)), fraction));
 }
 
 /* (1 + tanh u) / 2 is the sigmoid of 2u. */

@@ -35,25 +35,26 @@ INLINE DOT_TARGET void multiply_rows(Ints sums[DOT_ROWS][DOT_VECTORS], const Int
         HIDE_VALUE(x[r]);
         UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = starts[v];
     }
-    for (Index k = 0, end = 2 * packed.run, runs = packed.runs;; k += 2 * (packed.run_step - packed.run), end += 2 * packed.run_step) {
-    do {
-        HIDE_VALUE(k);
-        UNROLL for (int is_odd = 0; is_odd < 2; is_odd++) {
-            __m256i channels[DOT_VECTORS];
-            UNROLL for (int v = 0; v < vectors; v++) {
-                __m256i quads = _mm256_loadu_si256((const void *)(w + v * INT_LANES * QUAD));
-                channels[v] = _mm256_srai_epi16(is_odd ? quads : _mm256_slli_epi16(quads, 8), 8);
-            }
-            UNROLL for (int r = 0; r < rows; r++) {
-                __m256i pair = _mm256_set1_epi32(read_quad(x[r] + k + QUAD * is_odd));
+    for (Index k = 0, end = 2 * packed.run, runs = packed.runs;;
+         k += 2 * (packed.run_step - packed.run), end += 2 * packed.run_step) {
+        do {
+            HIDE_VALUE(k);
+            UNROLL for (int is_odd = 0; is_odd < 2; is_odd++) {
+                __m256i channels[DOT_VECTORS];
                 UNROLL for (int v = 0; v < vectors; v++) {
-                    sums[r][v] = ints_add(sums[r][v], _mm256_madd_epi16(pair, channels[v]));
-                    KEEP_IN_REGISTER(sums[r][v]);
+                    __m256i quads = _mm256_loadu_si256((const void *)(w + v * INT_LANES * QUAD));
+                    channels[v] = _mm256_srai_epi16(is_odd ? quads : _mm256_slli_epi16(quads, 8), 8);
+                }
+                UNROLL for (int r = 0; r < rows; r++) {
+                    __m256i pair = _mm256_set1_epi32(read_quad(x[r] + k + QUAD * is_odd));
+                    UNROLL for (int v = 0; v < vectors; v++) {
+                        sums[r][v] = ints_add(sums[r][v], _mm256_madd_epi16(pair, channels[v]));
+                        KEEP_IN_REGISTER(sums[r][v]);
+                    }
                 }
             }
-        }
-        w += QUAD * PANEL_WIDTH;
-    } while ((k += 2 * QUAD) < end);
+            w += QUAD * PANEL_WIDTH;
+        } while ((k += 2 * QUAD) < end);
         if (--runs == 0)
             return;
     }
@@ -63,16 +64,19 @@ typedef struct {
     __m256i pairs, singles;
 } Triple;
 
-INLINE DOT_TARGET Triple load_input_triple(const int8_t *first, const int8_t *second, const int8_t *third, Index count) {
+INLINE DOT_TARGET Triple load_input_triple(const int8_t *first, const int8_t *second, const int8_t *third,
+                                           Index count) {
     __m128i pairs = _mm_unpacklo_epi8(ISA(load_bytes)(first, count), ISA(load_bytes)(second, count));
     return (Triple){_mm256_cvtepi8_epi16(pairs), ints_load_bytes(third, count)};
 }
 
-INLINE DOT_TARGET Triple load_weight_triple(const int8_t *first, const int8_t *second, const int8_t *third, Index count) {
+INLINE DOT_TARGET Triple load_weight_triple(const int8_t *first, const int8_t *second, const int8_t *third,
+                                            Index count) {
     Triple triple = load_input_triple(first, second, third, count);
     return (Triple){triple.pairs, _mm256_and_si256(triple.singles, ints_splat(0xffff))};
 }
 
 INLINE DOT_TARGET Ints add_products(Ints sums, Triple x, Triple w) {
-    return ints_add(sums, ints_add(_mm256_madd_epi16(x.pairs, w.pairs), _mm256_madd_epi16(x.singles, w.singles)));
+    return ints_add(sums,
+                    ints_add(_mm256_madd_epi16(x.pairs, w.pairs), _mm256_madd_epi16(x.singles, w.singles)));
 }

@@ -45,30 +45,35 @@ INLINE int32x4x4_t DOT(spread_quads)(const int8_t *inputs) {
 }
 
 /* A channel has two lanes of `halves`. */
-INLINE void
-DOT(sum_halves)(int32x4_t halves[DOT_ROWS][4 * DOT_VECTORS], const int8_t *inputs, QuadWeights weights,
-                       const int vectors, const bool pairs_fit) {
+INLINE void DOT(sum_halves)(int32x4_t halves[DOT_ROWS][4 * DOT_VECTORS], const int8_t *inputs,
+                            QuadWeights weights, const int vectors, const bool pairs_fit) {
     const int8_t *w = weights.first, *end = inputs + 2 * weights.depth;
     do {
         const int32x4x4_t quads = DOT(spread_quads)(inputs);
-    UNROLL for (int v = 0; v < vectors; v++) {
+        UNROLL for (int v = 0; v < vectors; v++) {
             int8x16_t columns[2][2];
-            UNROLL for (int i = 0; i < 4; i++) columns[i / 2][i % 2] = vld1q_s8(w + i / 2 * QUAD * PANEL_WIDTH + (2 * v + i % 2) * 16);
+            UNROLL for (int i = 0; i < 4; i++) columns[i / 2][i % 2] =
+                vld1q_s8(w + i / 2 * QUAD * PANEL_WIDTH + (2 * v + i % 2) * 16);
             UNROLL for (int i = 0; i < 2; i++) {
                 int16x8_t products[2 * DOT_ROWS];
 #define HALF(x) (j % 2 ? vget_high_s8(x) : vget_low_s8(x))
 #define SUM halves[j / 2][4 * v + 2 * i + j % 2]
                 UNROLL for (int j = 0; j < 2 * DOT_ROWS; j++) {
-                    products[j] = vmull_s8(HALF(columns[0][i]), HALF(vreinterpretq_s8_s32(quads.val[j / 2 * 2])));
+                    products[j] =
+                        vmull_s8(HALF(columns[0][i]), HALF(vreinterpretq_s8_s32(quads.val[j / 2 * 2])));
                     if (!pairs_fit)
                         SUM = vpadalq_s16(SUM, products[j]), products[j] = vdupq_n_s16(0);
-                    products[j] = vmlal_s8(products[j], HALF(columns[1][i]), HALF(vreinterpretq_s8_s32(quads.val[j / 2 * 2 + 1])));
+                    products[j] = vmlal_s8(products[j], HALF(columns[1][i]),
+                                           HALF(vreinterpretq_s8_s32(quads.val[j / 2 * 2 + 1])));
                 }
                 UNROLL for (int j = 0; j < 2 * DOT_ROWS; j++) SUM = vpadalq_s16(SUM, products[j]);
 #undef HALF
 #undef SUM
-                /* The next products wait for these, or the compiler would start on all of them at once, and spill. */
-                __asm__("" : "+r"(w), "+w"(columns[0][1]), "+w"(columns[1][1]), "+w"(halves[1][4 * v + 2 * i + 1]));
+                /* The next products wait for these, or the compiler would start on all of them at once, and
+                 * spill. */
+                __asm__(""
+                        : "+r"(w), "+w"(columns[0][1]), "+w"(columns[1][1]),
+                          "+w"(halves[1][4 * v + 2 * i + 1]));
             }
         }
         w += DEPTH_MULTIPLE * PANEL_WIDTH;
@@ -79,11 +84,13 @@ INLINE int32x4_t DOT(add_neighbours)(int32x4_t a, int32x4_t b) {
 #ifdef __aarch64__
     return vpaddq_s32(a, b);
 #else
-    return vcombine_s32(vpadd_s32(vget_low_s32(a), vget_high_s32(a)), vpadd_s32(vget_low_s32(b), vget_high_s32(b)));
+    return vcombine_s32(vpadd_s32(vget_low_s32(a), vget_high_s32(a)),
+                        vpadd_s32(vget_low_s32(b), vget_high_s32(b)));
 #endif
 }
 
-INLINE void multiply_rows(Ints sums[DOT_ROWS][DOT_VECTORS], const Ints *starts, PackedRows packed, QuadWeights weights, const int rows, const int vectors) {
+INLINE void multiply_rows(Ints sums[DOT_ROWS][DOT_VECTORS], const Ints *starts, PackedRows packed,
+                          QuadWeights weights, const int rows, const int vectors) {
     const int8_t *inputs = packed.first;
     int32x4_t halves[DOT_ROWS][4 * DOT_VECTORS];
     UNROLL for (int i = 0; i < rows * 4 * vectors; i++) halves[i % rows][i / rows] = vdupq_n_s32(0);
@@ -94,7 +101,9 @@ INLINE void multiply_rows(Ints sums[DOT_ROWS][DOT_VECTORS], const Ints *starts, 
     UNROLL for (int r = 0; r < rows; r++) {
         UNROLL for (int v = 0; v < vectors; v++) {
             const int32x4_t *own = &halves[r][4 * v];
-            sums[r][v] = ints_add(starts[v], (Ints){{DOT(add_neighbours)(own[0], own[1]), DOT(add_neighbours)(own[2], own[3])}});
+            sums[r][v] =
+                ints_add(starts[v],
+                         (Ints){{DOT(add_neighbours)(own[0], own[1]), DOT(add_neighbours)(own[2], own[3])}});
         }
     }
 }
@@ -102,10 +111,12 @@ INLINE void multiply_rows(Ints sums[DOT_ROWS][DOT_VECTORS], const Ints *starts, 
 typedef int16x8x3_t Triple;
 
 INLINE Triple load_input_triple(const int8_t *first, const int8_t *second, const int8_t *third, Index count) {
-    return (Triple){{vmovl_s8(ISA(load_bytes)(first, count)), vmovl_s8(ISA(load_bytes)(second, count)), vmovl_s8(ISA(load_bytes)(third, count))}};
+    return (Triple){{vmovl_s8(ISA(load_bytes)(first, count)), vmovl_s8(ISA(load_bytes)(second, count)),
+                     vmovl_s8(ISA(load_bytes)(third, count))}};
 }
 
-INLINE Triple load_weight_triple(const int8_t *first, const int8_t *second, const int8_t *third, Index count) {
+INLINE Triple load_weight_triple(const int8_t *first, const int8_t *second, const int8_t *third,
+                                 Index count) {
     return load_input_triple(first, second, third, count);
 }
 
@@ -119,5 +130,6 @@ INLINE Ints add_products(Ints sums, Triple x, Triple w) {
 
 INLINE void load_input_triples(Triple *to, const int8_t *first, const int8_t *second, const int8_t *third) {
     const int8x16_t rows[] = {vld1q_s8(first), vld1q_s8(second), vld1q_s8(third)};
-    UNROLL for (int i = 0; i < 3; i++) to[0].val[i] = vmovl_s8(vget_low_s8(rows[i])), to[1].val[i] = vmovl_s8(vget_high_s8(rows[i]));
+    UNROLL for (int i = 0; i < 3; i++) to[0].val[i] = vmovl_s8(vget_low_s8(rows[i])),
+                                       to[1].val[i] = vmovl_s8(vget_high_s8(rows[i]));
 }

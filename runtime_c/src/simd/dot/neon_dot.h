@@ -27,18 +27,18 @@ INLINE DOT_TARGET int32x4_t DOT(add_lane_products)(int32x4_t sums, int8x16_t w, 
 INLINE DOT_TARGET void multiply_rows(Ints sums[DOT_ROWS][DOT_VECTORS], const Ints *starts, PackedRows packed,
                                      QuadWeights weights, const int rows, const int vectors) {
     const int8_t *inputs = packed.first;
-    UNROLL for (int r = 0; r < rows; r++) {
-        UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = starts[v];
-    }
+    UNROLL for (int r = 0; r < rows; r++) { UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = starts[v]; }
     const int8_t *w = weights.first, *end = inputs + 2 * weights.depth;
     do {
         HIDE_VALUE(inputs);
         int8x16_t quads[DOT_ROWS / 2];
-        UNROLL for (int pair = 0; pair < rows / 2; pair++) quads[pair] = vld1q_s8(inputs + 2 * pair * weights.depth);
+        UNROLL for (int pair = 0; pair < rows / 2; pair++) quads[pair] =
+            vld1q_s8(inputs + 2 * pair * weights.depth);
         UNROLL for (int quad = 0; quad < 2; quad++, w += QUAD * PANEL_WIDTH) {
             UNROLL for (int i = 0; i < 2 * vectors; i++) {
                 int8x16_t channels = vld1q_s8(w + 16 * i);
-                UNROLL for (int r = 0; r < rows; r++) sums[r][i / 2].val[i % 2] = DOT(add_lane_products)(sums[r][i / 2].val[i % 2], channels, quads[r / 2], r % 2 * 2 + quad);
+                UNROLL for (int r = 0; r < rows; r++) sums[r][i / 2].val[i % 2] = DOT(add_lane_products)(
+                    sums[r][i / 2].val[i % 2], channels, quads[r / 2], r % 2 * 2 + quad);
             }
         }
     } while ((inputs += 16) < end);
@@ -46,14 +46,18 @@ INLINE DOT_TARGET void multiply_rows(Ints sums[DOT_ROWS][DOT_VECTORS], const Int
 
 typedef int8x16x2_t Triple;
 
-INLINE int8x16_t DOT(load_low_bytes)(const int8_t *from, Index count) { return vcombine_s8(ISA(load_bytes)(from, count), vdup_n_s8(0)); }
+INLINE int8x16_t DOT(load_low_bytes)(const int8_t *from, Index count) {
+    return vcombine_s8(ISA(load_bytes)(from, count), vdup_n_s8(0));
+}
 
 /* Each quad gets one channel from the three rows, and a zero. */
 INLINE Triple load_input_triple(const int8_t *first, const int8_t *second, const int8_t *third, Index count) {
-    return vzipq_s8(vzip1q_s8(DOT(load_low_bytes)(first, count), DOT(load_low_bytes)(third, count)), vzip1q_s8(DOT(load_low_bytes)(second, count), vdupq_n_s8(0)));
+    return vzipq_s8(vzip1q_s8(DOT(load_low_bytes)(first, count), DOT(load_low_bytes)(third, count)),
+                    vzip1q_s8(DOT(load_low_bytes)(second, count), vdupq_n_s8(0)));
 }
 
-INLINE Triple load_weight_triple(const int8_t *first, const int8_t *second, const int8_t *third, Index count) {
+INLINE Triple load_weight_triple(const int8_t *first, const int8_t *second, const int8_t *third,
+                                 Index count) {
     return load_input_triple(first, second, third, count);
 }
 
@@ -62,7 +66,8 @@ INLINE DOT_TARGET Ints add_products(Ints sums, Triple x, Triple w) {
 }
 
 INLINE void load_input_triples(Triple *to, const int8_t *first, const int8_t *second, const int8_t *third) {
-    int8x16x2_t evens = vzipq_s8(vld1q_s8(first), vld1q_s8(third)), odds = vzipq_s8(vld1q_s8(second), vdupq_n_s8(0));
+    int8x16x2_t evens = vzipq_s8(vld1q_s8(first), vld1q_s8(third)),
+                odds = vzipq_s8(vld1q_s8(second), vdupq_n_s8(0));
     UNROLL for (int i = 0; i < 2; i++) {
         Triple triple = vzipq_s8(evens.val[i], odds.val[i]);
         /* Otherwise clang makes these interleaving stores, which are slower. */

@@ -18,12 +18,12 @@ INLINE void pack_rows(int8_t *to, const int8_t *from, Index stride, Index depth,
 INLINE void multiply_rows(Ints sums[DOT_ROWS][DOT_VECTORS], const Ints *starts, PackedRows packed,
                           QuadWeights weights, const int rows, const int vectors) {
     const int8_t *inputs = packed.first;
-    UNROLL for (int r = 0; r < rows; r++) {
-        UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = starts[v];
-    }
+    UNROLL for (int r = 0; r < rows; r++) { UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = starts[v]; }
     for (Index k = 0; k < weights.depth; k += QUAD) {
         UNROLL for (int i = 0; i < QUAD * vectors; i++) {
-            UNROLL for (int r = 0; r < rows; r++) sums[r][i / QUAD] = ints_add(sums[r][i / QUAD], inputs[r * weights.depth + k + i % QUAD] * weights.first[k * PANEL_WIDTH + i]);
+            UNROLL for (int r = 0; r < rows; r++) sums[r][i / QUAD] =
+                ints_add(sums[r][i / QUAD],
+                         inputs[r * weights.depth + k + i % QUAD] * weights.first[k * PANEL_WIDTH + i]);
         }
     }
 }
@@ -36,7 +36,8 @@ INLINE Triple load_input_triple(const int8_t *first, const int8_t *second, const
     return (void)count, (Triple){{*first, *second, *third}};
 }
 
-INLINE Triple load_weight_triple(const int8_t *first, const int8_t *second, const int8_t *third, Index count) {
+INLINE Triple load_weight_triple(const int8_t *first, const int8_t *second, const int8_t *third,
+                                 Index count) {
     return load_input_triple(first, second, third, count);
 }
 

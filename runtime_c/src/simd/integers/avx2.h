@@ -44,8 +44,10 @@ VECTOR_FUNCTION void store_steps(int8_t *to, const Vec *steps, Storing storing, 
 VECTOR_FUNCTION void store_twice_the_steps(int8_t *to, const Vec *steps, Storing storing, Index count) {
     (void)count;
     Ints whole[2];
-    UNROLL for (int i = 0; i < 2; i++) whole[i] = _mm256_cvtps_epi32(vec_clamp(steps[i], storing.low, storing.high));
-    __m256i shorts = _mm256_add_epi16(_mm256_packs_epi32(whole[0], whole[1]), _mm256_broadcastsi128_si256(storing.zero_point));
+    UNROLL for (int i = 0; i < 2; i++) whole[i] =
+        _mm256_cvtps_epi32(vec_clamp(steps[i], storing.low, storing.high));
+    __m256i shorts = _mm256_add_epi16(_mm256_packs_epi32(whole[0], whole[1]),
+                                      _mm256_broadcastsi128_si256(storing.zero_point));
     __m128i bytes = _mm_packs_epi16(_mm256_castsi256_si128(shorts), _mm256_extracti128_si256(shorts, 1));
     _mm_storeu_si128((void *)to, _mm_shuffle_epi32(bytes, _MM_SHUFFLE(3, 1, 2, 0)));
 }

@@ -49,13 +49,13 @@ VECTOR_FUNCTION int16x4_t ISA(round_to_shorts)(Vec x) {
 }
 
 VECTOR_FUNCTION int8x8_t ISA(round_to_bytes)(const Vec *steps, Storing storing) {
-    return vqmovn_s16(
-        vqaddq_s16(vcombine_s16(ISA(round_to_shorts)(steps[0]), ISA(round_to_shorts)(steps[1])), storing.zero_point));
+    return vqmovn_s16(vqaddq_s16(vcombine_s16(ISA(round_to_shorts)(steps[0]), ISA(round_to_shorts)(steps[1])),
+                                 storing.zero_point));
 }
 
 VECTOR_FUNCTION void store_steps(int8_t *to, const Vec *steps, Storing storing, Index count) {
-    int8x8_t bytes =
-        vmin_s8(vmax_s8(ISA(round_to_bytes)(steps, storing), vget_low_s8(storing.low)), vget_low_s8(storing.high));
+    int8x8_t bytes = vmin_s8(vmax_s8(ISA(round_to_bytes)(steps, storing), vget_low_s8(storing.low)),
+                             vget_low_s8(storing.high));
     if (count >= INT_LANES)
         vst1_s8(to, bytes);
     else
@@ -64,7 +64,7 @@ VECTOR_FUNCTION void store_steps(int8_t *to, const Vec *steps, Storing storing, 
 
 VECTOR_FUNCTION void store_twice_the_steps(int8_t *to, const Vec *steps, Storing storing, Index count) {
     (void)count;
-    int8x16_t bytes = vcombine_s8(ISA(round_to_bytes)(steps, storing),
-                                  ISA(round_to_bytes)(steps + 2, storing));
+    int8x16_t bytes =
+        vcombine_s8(ISA(round_to_bytes)(steps, storing), ISA(round_to_bytes)(steps + 2, storing));
     vst1q_s8(to, vminq_s8(vmaxq_s8(bytes, storing.low), storing.high));
 }

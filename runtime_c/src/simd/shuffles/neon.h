@@ -6,7 +6,7 @@ VECTOR_FUNCTION Index interleave_three(char *to, const char *from, Index plane_s
     for (const char *end = from + done * size; from != end; from += 16, to += 48) {
         uint8x16x3_t bytes;
         uint32x4x3_t words;
-    UNROLL for (int i = 0; i < 3; i++) {
+        UNROLL for (int i = 0; i < 3; i++) {
             bytes.val[i] = vld1q_u8((const void *)(from + i * plane_step));
             words.val[i] = vreinterpretq_u32_u8(bytes.val[i]);
         }
@@ -26,8 +26,8 @@ VECTOR_FUNCTION Index look_up_bytes(uint8_t *to, const uint8_t *from, const uint
     UNROLL for (int i = 0; i < 16; i++) quarters[i / 4].val[i % 4] = vld1q_u8(table + 16 * i);
     for (; count - done >= 16; done += 16) {
         uint8x16_t indices = vld1q_u8(from + done), found = vqtbl4q_u8(quarters[0], indices);
-        UNROLL for (int i = 1; i < 4; i++)
-            found = vqtbx4q_u8(found, quarters[i], veorq_u8(indices, vdupq_n_u8((uint8_t)(64 * i))));
+        UNROLL for (int i = 1; i < 4; i++) found =
+            vqtbx4q_u8(found, quarters[i], veorq_u8(indices, vdupq_n_u8((uint8_t)(64 * i))));
         vst1q_u8(to + done, found);
     }
 #else

@@ -16,12 +16,12 @@ VECTOR_FUNCTION Index interleave_three(char *to, const char *from, Index plane_s
     const Index done = count - count % lanes;
     for (const char *end = from + done * size; from != end; from += 16, to += 48) {
         __m128i planes[3];
-        UNROLL for (int i = 0; i < 3; i++)
-            planes[i] = _mm_shuffle_epi8(_mm_loadu_si128((const void *)(from + i * plane_step)), _mm_loadu_si128((const void *)orders[i]));
+        UNROLL for (int i = 0; i < 3; i++) planes[i] = _mm_shuffle_epi8(
+            _mm_loadu_si128((const void *)(from + i * plane_step)), _mm_loadu_si128((const void *)orders[i]));
         UNROLL for (int part = 0; part < 3; part++) {
             __m128i result = planes[0], choice = _mm_loadu_si128((const void *)planes_of[part]);
-            UNROLL for (int i = 1; i < 3; i++)
-                result = _mm_blendv_epi8(result, planes[i], _mm_cmpeq_epi8(choice, _mm_set1_epi8((char)i)));
+            UNROLL for (int i = 1; i < 3; i++) result =
+                _mm_blendv_epi8(result, planes[i], _mm_cmpeq_epi8(choice, _mm_set1_epi8((char)i)));
             _mm_storeu_si128((void *)(to + 16 * part), result);
         }
     }
@@ -39,8 +39,8 @@ VECTOR_FUNCTION Index look_up_bytes(uint8_t *to, const uint8_t *from, const uint
         __m256i bytes = _mm256_loadu_si256((const void *)(from + done));
         __m512i indices = _mm512_srli_epi16(_mm512_cvtepu8_epi16(bytes), 1);
         __m512i pairs = _mm512_mask_blend_epi16(_mm256_movepi8_mask(bytes),
-            _mm512_permutex2var_epi16(quarters[0], indices, quarters[1]),
-            _mm512_permutex2var_epi16(quarters[2], indices, quarters[3]));
+                                                _mm512_permutex2var_epi16(quarters[0], indices, quarters[1]),
+                                                _mm512_permutex2var_epi16(quarters[2], indices, quarters[3]));
         pairs = _mm512_mask_srli_epi16(pairs, _mm256_test_epi8_mask(bytes, _mm256_set1_epi8(1)), pairs, 8);
         _mm256_storeu_si256((void *)(to + done), _mm512_cvtepi16_epi8(pairs));
     }
@@ -50,7 +50,8 @@ VECTOR_FUNCTION Index look_up_bytes(uint8_t *to, const uint8_t *from, const uint
 #else
 
 /* A shuffle looks in a row of 16 bytes, and gives zero for an index with its top bit set. Taking 16 from the
- * index for each row silences the rows past its own, so each row is kept as its difference from the one before. */
+ * index for each row silences the rows past its own, so each row is kept as its difference from the one
+ * before. */
 VECTOR_FUNCTION Index look_up_bytes(uint8_t *to, const uint8_t *from, const uint8_t *table, Index count) {
     __m256i differences[16], previous = _mm256_setzero_si256();
     for (int i = 0; i < 16; i++) {
@@ -61,7 +62,8 @@ VECTOR_FUNCTION Index look_up_bytes(uint8_t *to, const uint8_t *from, const uint
     Index done = 0;
     for (; count - done >= 32; done += 32) {
         __m256i bytes = _mm256_loadu_si256((const void *)(from + done));
-        __m256i indices = _mm256_and_si256(bytes, _mm256_set1_epi8(127)), low = _mm256_setzero_si256(), high = low;
+        __m256i indices = _mm256_and_si256(bytes, _mm256_set1_epi8(127)), low = _mm256_setzero_si256(),
+                high = low;
         UNROLL for (int i = 0; i < 8; i++) {
             low = _mm256_xor_si256(low, _mm256_shuffle_epi8(differences[i], indices));
             high = _mm256_xor_si256(high, _mm256_shuffle_epi8(differences[8 + i], indices));
@@ -77,6 +79,8 @@ VECTOR_FUNCTION Index look_up_bytes(uint8_t *to, const uint8_t *from, const uint
 VECTOR_FUNCTION Index flip_top_bits(uint8_t *to, const uint8_t *from, Index count) {
     Index done = 0;
     for (; count - done >= 32; done += 32)
-        _mm256_storeu_si256((void *)(to + done), _mm256_xor_si256(_mm256_loadu_si256((const void *)(from + done)), _mm256_set1_epi8(INT8_MIN)));
+        _mm256_storeu_si256(
+            (void *)(to + done),
+            _mm256_xor_si256(_mm256_loadu_si256((const void *)(from + done)), _mm256_set1_epi8(INT8_MIN)));
     return done;
 }
