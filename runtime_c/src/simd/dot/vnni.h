@@ -33,6 +33,7 @@ INLINE DOT_TARGET void DOT(sum_products)(Ints sums[DOT_ROWS][DOT_VECTORS], Packe
                                          QuadWeights weights, const int rows, const int vectors,
                                          const bool in_pairs) {
     const int8_t *x[DOT_ROWS], *w = weights.first;
+    const int step_depth = in_pairs ? QUAD : DEPTH_MULTIPLE;
     UNROLL for (int r = 0; r < rows; r++) {
         x[r] = packed.first + packed.offsets[r];
         HIDE_VALUE(x[r]);
@@ -41,7 +42,7 @@ INLINE DOT_TARGET void DOT(sum_products)(Ints sums[DOT_ROWS][DOT_VECTORS], Packe
          k += packed.run_step - packed.run, end += packed.run_step) {
         do {
             HIDE_VALUE(k);
-            UNROLL for (int quad = 0; quad < (in_pairs ? QUAD : DEPTH_MULTIPLE); quad += QUAD) {
+            UNROLL for (int quad = 0; quad < step_depth; quad += QUAD) {
                 const __m512i first = _mm512_loadu_si512(w + quad * PANEL_WIDTH);
                 const __m512i second =
                     vectors < 2
