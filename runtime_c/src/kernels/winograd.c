@@ -14,7 +14,7 @@
 
 #ifndef ISA
 
-enum { TAPS = 3, TILE_SIDE = 4, PATCH_SIDE = TILE_SIDE + TAPS - 1, POINTS = PATCH_SIDE * PATCH_SIDE };
+enum { TAPS = 3, TILE_SIDE = 4, PATCH_SIDE = TILE_SIDE + TAPS - 1, PATCH_POINTS = PATCH_SIDE * PATCH_SIDE };
 enum { SLICE = 64, WIDEST_STRIP = 2 * PANEL_WIDTH };
 /* The products take tiles in groups, which can make up any multiple of this. */
 enum { TILE_MULTIPLE = 4 };
@@ -42,7 +42,7 @@ enum { ODD_LINE = CACHE_LINE / sizeof(float), FACTORS_STEP = SLICE * WIDEST_STRI
 
 typedef struct {
     Index block; /* Whose values these are. */
-    _Alignas(CACHE_LINE) float factors[POINTS * FACTORS_STEP];
+    _Alignas(CACHE_LINE) float factors[PATCH_POINTS * FACTORS_STEP];
     float sums_and_values[];
 } Workspace;
 
@@ -57,7 +57,7 @@ COMPACT bool is_winograd_faster(const Winograd *plan) {
     const float pixel = 12, weight = 5;
     float each_tile = 1 + pixel / (float)plan->depth + pixel / (float)greater(plan->channels, PANEL_WIDTH);
     float cost = (float)plan->units * TILE_MULTIPLE * each_tile + (float)plan->blocks * weight;
-    return POINTS * cost < TAPS * TAPS * (float)count_pixels(&plan->call->operands[CONV_OUTPUT]);
+    return PATCH_POINTS * cost < TAPS * TAPS * (float)count_pixels(&plan->call->operands[CONV_OUTPUT]);
 }
 
 /* Whether every weight is a whole number, or the same as the first. Such a layer counts, as one that widens a
@@ -92,7 +92,8 @@ COMPACT bool plan_winograd(const Call *call, Winograd *plan) {
     plan->units = divide_up(plan->tiles, TILE_MULTIPLE);
     /* A block's values should stay in the cache, unless there are so many weights that it matters more to
      * transform them seldom. */
-    Index fitting = greater(BLOCK_FLOATS / POINTS / depth, greater(plan->channels / 2, FEWEST_BLOCK_TILES));
+    Index fitting =
+        greater(BLOCK_FLOATS / PATCH_POINTS / depth, greater(plan->channels / 2, FEWEST_BLOCK_TILES));
     plan->most_block_tiles =
         lesser(lesser(fitting, MOST_BLOCK_TILES) / TILE_MULTIPLE, plan->units) * TILE_MULTIPLE;
     plan->blocks = divide_up(plan->tiles, plan->most_block_tiles);
@@ -109,7 +110,7 @@ INLINE void prepare_winograd(const Call *call, Scratch *scratch) {
         return;
     uint64_t floats =
         (uint64_t)plan.sums_step + (uint64_t)divide_up(plan.depth, SLICE) * (uint64_t)plan.values_step;
-    uint64_t size = expression_scratch_size(call) + sizeof(Workspace) + POINTS * floats * sizeof(float);
+    uint64_t size = expression_scratch_size(call) + sizeof(Workspace) + PATCH_POINTS * floats * sizeof(float);
     scratch->per_thread = size > scratch->per_thread ? size : scratch->per_thread;
 }
 
@@ -214,17 +215,17 @@ NOINLINE TARGET void ISA(transform_input)(const Winograd *plan, Index tile, floa
     const Index top = corner.row - call->attributes[CONV_PAD_TOP],
                 left = corner.column - call->attributes[CONV_PAD_LEFT];
     const Index depth = plan->depth, step = plan->values_step;
-    const float *pixels[POINTS], **pixel = pixels;
+    const float *pixels[PATCH_POINTS], **pixel = pixels;
     for (Index y = top; y < top + PATCH_SIDE; y++) {
         const size_t length =
             (size_t)y < (size_t)input->shape[ROW_AXIS] ? (size_t)input->shape[COLUMN_AXIS] : 0;
         for (Index x = left; x < left + PATCH_SIDE; x++)
             *pixel++ = (size_t)x < length ? pixel_at(input, corner.batch, y, x) : call->zeros;
     }
-    float spare[POINTS][LANES];
+    float spare[PATCH_POINTS][LANES];
     for (Index k = 0; k < depth; k += LANES) {
         const bool is_ragged = k + LANES > depth;
-        for (int i = 0; i < POINTS && is_ragged; i++) {
+        for (int i = 0; i < PATCH_POINTS && is_ragged; i++) {
             vec_store(spare[i], vec_load_first(pixels[i] + k, depth - k, 0));
             pixels[i] = spare[i];
         }
@@ -235,7 +236,7 @@ NOINLINE TARGET void ISA(transform_input)(const Winograd *plan, Index tile, floa
             ISA(pixels_to_points)(x);
             UNROLL for (int i = 0; i < PATCH_SIDE; i++) rows[i][j] = x[i];
         }
-        float *to = values + k / SLICE * POINTS * step + k % SLICE;
+        float *to = values + k / SLICE * PATCH_POINTS * step + k % SLICE;
         for (int i = 0; i < PATCH_SIDE; i++) {
             UNROLL for (int j = 0; j < PATCH_SIDE; j++) x[j] = rows[i][j];
             ISA(pixels_to_points)(x);
@@ -298,7 +299,7 @@ GROUP_FUNCTION(multiply_short_narrow_group, SHORT_GROUP, STRIP_VECTORS / 2)
 
 /* Fetches one point's share of the weights that will be transformed next, so that none is waited for. */
 VECTOR_FUNCTION void ISA(fetch_weights)(const Winograd *plan, Index first, Index channel, int point) {
-    enum { SHARES = POINTS / (TAPS * TAPS), LINES = SLICE / SHARES };
+    enum { SHARES = PATCH_POINTS / (TAPS * TAPS), LINES = SLICE / SHARES };
     const Index start = first + point % SHARES * LINES, count = lesser(plan->depth - start, LINES);
     for (Index lane = 0; lane < lesser(plan->channels - channel, STRIP_WIDTH); lane += PANEL_WIDTH)
         for (Index k = 0; k < count; k++)
@@ -309,13 +310,13 @@ VECTOR_FUNCTION void ISA(fetch_weights)(const Winograd *plan, Index first, Index
 /* Every point's sums, for `tiles` tiles and the strip that starts at `channel`. */
 NOINLINE TARGET void ISA(sum_strip)(const Winograd *plan, Workspace *space, Index tiles, Index channel) {
     const bool is_wide = plan->channels - channel > STRIP_WIDTH / 2;
-    const float *values = space->sums_and_values + POINTS * plan->sums_step;
+    const float *values = space->sums_and_values + PATCH_POINTS * plan->sums_step;
     for (Index first = 0; first < plan->depth; first += SLICE) {
         const Index count = lesser(plan->depth - first, SLICE);
         const bool is_last = first + count == plan->depth;
         ISA(transform_weights)(plan, first, count, channel, is_wide ? STRIP_WIDTH : STRIP_WIDTH / 2,
                                space->factors);
-        for (int point = 0; point < POINTS; point++, values += plan->values_step) {
+        for (int point = 0; point < PATCH_POINTS; point++, values += plan->values_step) {
             ISA(fetch_weights)(plan, is_last ? 0 : first + SLICE, is_last ? channel + STRIP_WIDTH : channel,
                                point);
             float *sums = space->sums_and_values + point * plan->sums_step;
@@ -406,7 +407,7 @@ static TARGET void ISA(convolve_tiles)(const void *context, Index task, void *sc
     const Index padded = part_start(plan->units, plan->blocks, block + 1) * TILE_MULTIPLE - first,
                 count = lesser(padded, plan->tiles - first);
     Workspace *space = find_workspace(plan->call, scratch);
-    float *sums = space->sums_and_values, *values = sums + POINTS * plan->sums_step;
+    float *sums = space->sums_and_values, *values = sums + PATCH_POINTS * plan->sums_step;
     /* The last tile is repeated to fill its group. */
     for (Index tile = 0; tile < padded && space->block != block; tile++)
         ISA(transform_input)(plan, first + lesser(tile, count - 1), values + tile * SLICE);
@@ -440,7 +441,7 @@ INLINE bool ISA(try_winograd)(const Call *call) {
     if (plan.strips < threads)
         plan.blocks = lesser(divide_up(plan.blocks, threads) * threads, plan.units);
     /* Threads that share a block each transform its input, but only their own weights. */
-    float cost = (float)plan.tiles * (float)plan.depth * (float)plan.channels * POINTS;
+    float cost = (float)plan.tiles * (float)plan.depth * (float)plan.channels * PATCH_POINTS;
     Index tasks = count_tasks(call->workers, cost, plan.blocks * plan.strips);
     plan.strip_sets = lesser(plan.strips, divide_up(tasks, plan.blocks));
     for (Index i = 0; i < threads; i++)
