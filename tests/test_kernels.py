@@ -417,6 +417,8 @@ def test_activations_are_accurate_everywhere_and_pass_nan_on(engine):
         np.testing.assert_allclose(found, wanted, rtol=3e-7, atol=3e-7, err_msg=name)
         is_small = np.abs(values) < 1
         np.testing.assert_allclose(found[is_small], wanted[is_small], rtol=2e-6, err_msg=name)
+        is_tail = (values >= -5) & (values < -3)
+        np.testing.assert_allclose(found[is_tail], wanted[is_tail], rtol=2e-4, err_msg=name)
 
 
 @pytest.mark.parametrize("engine", ENGINES)

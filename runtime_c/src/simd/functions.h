@@ -103,11 +103,11 @@ VECTOR_FUNCTION Vec vec_hard_swish(Vec x, Vec scale, Vec shift) {
 }
 
 /* GELU is max(x, 0) less |x| times the normal distribution's tail beyond |x|. The tail's logarithm is nearly
- * a parabola, so this needs no division. Both polynomials are minimax fits, and the result is good to 3e-7.
- */
+ * a parabola, so this needs no division. Both polynomials are minimax fits, and the result is good to 3e-7,
+ * and down to x = -5 also to 2e-4 of itself, which float16 results need. */
 VECTOR_FUNCTION Vec vec_gelu(Vec x) {
-    static const float log2_of_tail[] = {
-        2.38614799e-5f, -6.89340102e-4f, 7.82349973e-3f, -0.0530276584f, -0.459041521f, -1.15112184f, -1};
+    static const float log2_of_tail[] = {-7.21274887e-7f, 4.20988508e-5f, -8.0298353e-4f, 8.11633747e-3f,
+                                         -0.0533739179f,  -0.458864808f,  -1.15115047f,   -1};
     static const float power_of_two[] = {1.32647352e-3f, 9.67151753e-3f, 0.0555073377f,
                                          0.24022242f,    0.693146978f,   1};
     Vec size = vec_clamp(vec_abs(x), vec_splat(0), vec_splat(10));
