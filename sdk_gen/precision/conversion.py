@@ -1,6 +1,8 @@
 """Makes a source model's file at the chosen precision, and the variants that calibrate and measure it."""
 
-from collections.abc import Collection
+import gc
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 
@@ -23,6 +25,18 @@ from .samples import Samples
 CHOICE_INPUT = "sdk-gen: the layer to reduce"
 
 
+@contextmanager
+def _cycle_collector_paused() -> Iterator[None]:
+    """Its walks over the live graph take over a quarter of the time at 10,000 nodes, and free little."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 class Conversion:
     """Passes use a graph up, so each variant starts again from the source. Its nodes come in the same order."""
 
@@ -37,9 +51,10 @@ class Conversion:
 
     @cached_property
     def unreduced(self) -> Model:
-        graph = self._source.to_graph(self._options)
-        fold_layers(graph, self._options.optimization)
-        return self._finished(graph)
+        with _cycle_collector_paused():
+            graph = self._source.to_graph(self._options)
+            fold_layers(graph, self._options.optimization)
+            return self._finished(graph)
 
     @cached_property
     def model(self) -> Model:
