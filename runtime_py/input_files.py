@@ -10,7 +10,7 @@ import numpy as np
 from .enums import element_type_of
 from .errors import Error
 from .kernels.casting import cast
-from .tensors import Array, TensorInfo, ordered_inputs
+from .tensors import Array, TensorInfo, names_by_alias, ordered_inputs
 
 
 def load_inputs(
@@ -25,7 +25,7 @@ def matched_inputs(
 ) -> dict[str, Array]:
     """Arrays are matched by name or alias. Those saved without one go to the remaining inputs, in order."""
     types = {info.name: info.element_type.dtype for info in infos}
-    aliases = {info.alias: info.name for info in infos if info.alias and info.alias not in types}
+    aliases = names_by_alias(infos)
     named: dict[str, Array] = {}
     unnamed: list[Array] = []
     for key, array in arrays:

@@ -34,12 +34,18 @@ def shape_text(shape: Sequence[object]) -> str:
     return f"[{', '.join(map(str, shape))}]"
 
 
+def names_by_alias(infos: Sequence[TensorInfo]) -> dict[str, str]:
+    """A name wins over another tensor's alias."""
+    names = {info.name for info in infos}
+    return {info.alias: info.name for info in infos if info.alias and info.alias not in names}
+
+
 def ordered_inputs(expected: Sequence[TensorInfo], given: Mapping[str, ArrayLike]) -> list[Array]:
     """The caller's arrays in the model's order, checked and contiguous."""
     if not isinstance(given, Mapping):
         raise Error(f"inputs must be a dictionary of arrays by name, not {type(given).__name__}")
     names = [info.name for info in expected]
-    aliases = {info.alias: info.name for info in expected if info.alias and info.alias not in names}
+    aliases = names_by_alias(expected)
     if any(name in given and alias in given for alias, name in aliases.items()):
         raise Error("an input is given twice, under its name and under its signature's")
     given = {aliases.get(name, name): value for name, value in given.items()}

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from runtime_py import Error, TensorInfo
@@ -51,12 +50,6 @@ def with_program(model: Model, program: Program) -> Model:
         write_program(program, memoryview(model.to_bytes())[program_of(model).weights_offset :]),
         model.custom_operators,
     )
-
-
-def with_probes(model: Model) -> Model:
-    """The probes become outputs."""
-    program = program_of(model)
-    return with_program(model, replace(program, outputs=program.outputs + program.probes, probes=()))
 
 
 def read_model(path: Path, custom_operators: Sequence[CustomOperator] = ()) -> Model:

@@ -13,11 +13,15 @@ from .judging import judge
 from .trials import Oracle, Tensors, Trial
 
 
+def with_probes_as_outputs(program: Program) -> Program:
+    return replace(program, outputs=program.outputs + program.probes, probes=())
+
+
 class Candidate:
     """`open_session` decides which runtime runs the file."""
 
     def __init__(self, program: Program, data: bytes, open_session: Callable[[bytes], Session]) -> None:
-        exposed = replace(program, outputs=program.outputs + program.probes, probes=())
+        exposed = with_probes_as_outputs(program)
         self._data = write_program(exposed, memoryview(data)[program.weights_offset :])
         self._state_start, self._state_size = len(self._data) - program.weights_size, program.state_size
         self._open_session = open_session

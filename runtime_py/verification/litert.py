@@ -89,9 +89,8 @@ class TfliteModel:
 
     @property
     def input_names(self) -> set[str]:
-        return {
-            name for name, number in self.numbers.items() if number in listed(self.model.subgraphs[0].inputs)
-        }
+        inputs = set(listed(self.model.subgraphs[0].inputs))
+        return {name for name, number in self.numbers.items() if number in inputs}
 
     @cached_property
     def dataflow(self) -> Dataflow:

@@ -21,11 +21,6 @@ from .rewrite import rewrite
 from .selection import fold_constant_layer, select_kernel
 
 
-def run_passes(graph: Graph, level: OptimizationLevel) -> None:
-    fold_layers(graph, level)
-    select_kernels(graph, level)
-
-
 def fold_layers(graph: Graph, level: OptimizationLevel) -> None:
     """Brings the weights to their final values."""
     rewrite(graph, [fold_constant_layer])

@@ -9,11 +9,12 @@ import numpy as np
 
 from runtime_py import Error, Session
 from runtime_py.tensors import Array
+from runtime_py.verification.candidate import with_probes_as_outputs
 from runtime_py.verification.reduced import Answers, float_pairs, relative_error, telling_tensors
 
 from ..build.host import host_library
 from ..errors import SdkGenError
-from ..model import Model, program_of, with_probes, with_program
+from ..model import Model, program_of, with_program
 from ..progress import Progress, tracked
 from .conversion import CHOICE_INPUT, Conversion
 from .samples import Sample
@@ -125,7 +126,8 @@ def _library_for(*models: Model) -> Path:
 
 
 def _open(model: Model, library: Path) -> Session:
-    return Session(with_probes(model).to_bytes(), library=library)
+    exposed = with_program(model, with_probes_as_outputs(program_of(model)))
+    return Session(exposed.to_bytes(), library=library)
 
 
 def _run(session: Session, sample: Sample) -> dict[str, Array]:

@@ -162,7 +162,7 @@ class Scope:
             "output_count": len(results),
             "results": results,
             "intermediates": [tensors[number] for number in listed(operator.intermediates)],
-            "is_quantised": any(map(quantisation_of, results)),
+            "is_quantised": any(taken),
             "custom": bytes(listed(operator.customOptions)),
         }
         call = partial(
